@@ -1,0 +1,59 @@
+"""What a training run records about itself, for the app to replay."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from .batches import make_batch
+from .evaluation import translate_all
+from .probe import Probe
+from .tokenizer import Tokenizer
+from .tokens import label_tokens
+from .transformer import Transformer
+
+
+def empty_history() -> dict[str, Any]:
+    """`train` has step, loss and rate; `dev` has step, loss and BLEU each way."""
+    return {"train": [], "dev": [], "snapshots": []}
+
+
+def snapshot_steps(steps: int) -> set[int]:
+    """Step 0, and a dozen more spaced logarithmically up to the last."""
+    return {0, *np.geomspace(max(1, steps / 600), steps, 12).round().astype(int).tolist()}
+
+
+@torch.no_grad()
+def snapshot(
+    network: Transformer, tokenizer: Tokenizer, pairs: Sequence[tuple[str, str]], step: int
+) -> dict[str, Any]:
+    """Each pair's translation now, and its cross attention when fed the right answer.
+
+    Feeding the right answer keeps the map's rows the same from snapshot to snapshot.
+    """
+
+    def labels(ids: torch.Tensor) -> list[str]:
+        row = ids[0].tolist()
+        return [token.label for token in label_tokens(row, [tokenizer.spelling(i) for i in row])]
+
+    sentences = []
+    device = str(network.embedding.weight.device)
+    translations = translate_all(network, tokenizer, [source for source, _ in pairs])
+    for (source, target), translation in zip(pairs, translations, strict=True):
+        batch = make_batch([tokenizer.encode(source)], [tokenizer.encode(target)], device)
+        probe = Probe(record=True)
+        network(batch.source, batch.decoder_input, probe)
+        layers = range(network.config.layers)
+        cross = torch.cat([probe.tensors[f"decoder.{layer}.cross.weights"] for layer in layers])
+        sentences.append(
+            {
+                "text": source,
+                "translation": translation,
+                "source": labels(batch.source),
+                "target": labels(batch.decoder_input),
+                "expected": labels(batch.expected),
+                "cross": cross.double().round(decimals=3).tolist(),  # [layer][head][query][key]
+            }
+        )
+    return {"step": step, "sentences": sentences}

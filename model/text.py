@@ -1,0 +1,63 @@
+"""Turns text as people type and paste it into the form that our models are trained on."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+
+import opencc
+
+_HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_CHINESE = _HAN + "，。？！：；、“”《》（）"
+_HAS_HAN = re.compile(f"[{_HAN}]")
+_HAS_KANA = re.compile("[\u3040-\u30ff]")
+_SPACE_BY_CHINESE = re.compile(f"(?<=[{_CHINESE}]) | (?=[{_CHINESE}])")
+# Not inside 1,000 or 8:30.
+_ASCII_PUNCTUATION = re.compile(r"[?!;]|(?<!\d)[,:]|[,:](?!\d)")
+_ASCII_FULL_STOP = re.compile(f"(?<=[{_HAN}])\\.(?![.A-Za-z0-9])")
+_FULL_WIDTH = str.maketrans(",?!:;", "，？！：；")
+_APOSTROPHES = str.maketrans("‘’ʼ´`‐‑", "'''''--")
+_PLAIN_PUNCTUATION = str.maketrans("“”„。", '""".')
+
+
+def normalise(text: str, chinese: bool = True) -> str:
+    """One spelling for each sentence. `chinese` says that Han characters are Chinese."""
+    text = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES))
+    text = " ".join(text.split())
+    if not text.isprintable():  # zero-width spaces, soft hyphens, direction marks
+        visible = (c for c in text if unicodedata.category(c) not in ("Cf", "Cc", "Cs"))
+        text = " ".join("".join(visible).split())
+    if _HAS_HAN.search(text):
+        return _tidy_chinese(text) if chinese else text
+    # Shouting, but not an abbreviation such as TV or USA.
+    if text.isupper() and sum(map(str.isupper, text)) > 3:
+        text = text.lower()
+    return text.translate(_PLAIN_PUNCTUATION) if chinese else text
+
+
+def is_chinese(sentences: Sequence[str]) -> bool:
+    """Whether most of these have Han characters, and not the kana that would make them Japanese."""
+    found = sum(bool(_HAS_HAN.search(s) and not _HAS_KANA.search(s)) for s in sentences)
+    return found > len(sentences) / 2
+
+
+def without_final_punctuation(text: str) -> str:
+    return text.rstrip(".?!。？！") or text
+
+
+def starts_wide(text: str) -> bool:
+    """Scripts with wide characters put no spaces between words."""
+    return bool(text) and (unicodedata.east_asian_width(text[0]) in "WF" or text[0] == "“")
+
+
+def _tidy_chinese(text: str) -> str:
+    # Taiwan's table would also change text that is already Simplified (显著 to 显着).
+    if _converter("t2s").convert(text) != text:
+        text = _converter("tw2s").convert(text).replace("幺", "么")
+    text = _ASCII_PUNCTUATION.sub(lambda mark: mark[0].translate(_FULL_WIDTH), text)
+    return _ASCII_FULL_STOP.sub("。", _SPACE_BY_CHINESE.sub("", text))
+
+
+@cache
+def _converter(table: str) -> opencc.OpenCC:
+    return opencc.OpenCC(table)
