@@ -1,0 +1,28 @@
+"""The Transformer, and all that is computed from it. Start reading at `transformer.py`.
+
+The names below are the public interface; the submodules are private and may change.
+"""
+
+from .backend import Backend, Generation
+from .decoding import Sampling
+from .errors import LabError
+from .export import load_trace, save_trace, to_json
+from .loading import load
+from .probe import Probe
+from .trace import Trace
+from .transformer import Config, Transformer
+
+__all__ = [
+    "Backend",
+    "Config",
+    "Generation",
+    "LabError",
+    "Probe",
+    "Sampling",
+    "Trace",
+    "Transformer",
+    "load",
+    "load_trace",
+    "save_trace",
+    "to_json",
+]

@@ -1,6 +1,6 @@
 """Translating many sentences at once, and scoring the result with sacreBLEU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -63,3 +63,25 @@ def score(translations: Sequence[str], references: Sequence[str]) -> Score:
         str(bleu.get_signature()),
         str(chrf.get_signature()),
     )
+
+
+def evaluate(
+    translate: Callable[[Sequence[str]], list[str]], pairs: Sequence[tuple[str, str]]
+) -> dict[str, Score]:
+    """The score from the first column to the second, and back."""
+    first, second = zip(*pairs, strict=True)
+    names = [_language(first), _language(second)]
+    if names[0] == names[1] or "zh" not in names:
+        names = ["first", "second"]
+    return {
+        f"{names[0]}→{names[1]}": score(translate(first), second),
+        f"{names[1]}→{names[0]}": score(translate(second), first),
+    }
+
+
+def _language(sentences: Sequence[str]) -> str:
+    if is_chinese(sentences):
+        return "zh"
+    common = {"the", "you", "i", "is", "to", "he", "she", "it", "we", "my"}
+    english = sum(not common.isdisjoint(sentence.lower().split()) for sentence in sentences)
+    return "en" if english > len(sentences) / 2 else "other"

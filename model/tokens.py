@@ -14,6 +14,7 @@ class Token:
     special: bool = False  # start, end, padding and the like
     continues: bool = False  # a later piece of the word that the token before it began
     text: str = ""  # the whole characters that this token completes, with any space before them
+    padding: bool = False
 
 
 def label_tokens(ids: Sequence[int], spellings: Sequence[bytes | str]) -> tuple[Token, ...]:

@@ -7,6 +7,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from tqdm import tqdm
 from . import checkpoint
 from .batches import Examples
 from .errors import LabError
-from .evaluation import score, translate_all
+from .evaluation import evaluate, translate_all
 from .history import empty_history, snapshot, snapshot_steps
 from .learning import batch_loss, linear_rate, make_optimiser, train_step
 from .tokenizer import Tokenizer, train_tokenizer
@@ -167,14 +168,12 @@ class _Run:
             tokens = int((batch.expected != PAD).sum())
             total += tokens * float(batch_loss(self.network, batch, self.settings.label_smoothing))
             count += tokens
-        first, second = zip(*dev, strict=True)
-        bleu = [
-            round(score(translate_all(self.network, self.tokenizer, sources), references).bleu, 1)
-            for sources, references in ((first, second), (second, first))
-        ]
+        scores = evaluate(partial(translate_all, self.network, self.tokenizer), dev)
+        bleu = [round(score.bleu, 1) for score in scores.values()]
         loss = round(total / count, 4)
         self.history["dev"].append({"step": self.step, "loss": loss, "bleu": bleu})
-        return f"step {self.step}: dev loss {loss:.2f}, BLEU {bleu[0]} forward, {bleu[1]} backward"
+        each_way = ", ".join(f"{name} {score.bleu:.1f}" for name, score in scores.items())
+        return f"step {self.step}: dev loss {loss:.2f}, BLEU {each_way}"
 
     def _save(self) -> None:
         """One file holds all that resuming needs, so it is never out of step with itself."""

@@ -1,0 +1,107 @@
+"""Greedy search, sampling and beam search, over any function that gives next-token logits."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .trace import softmax
+
+Ids = tuple[int, ...]
+# From n outputs so far, all of one length, to the logits of their next tokens: (n, vocabulary).
+NextLogits = Callable[[Sequence[Ids]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 1.0
+    top_k: int = 0  # 0 keeps every token
+    top_p: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (self.temperature > 0 and self.top_k >= 0 and 0 < self.top_p <= 1):
+            raise ValueError("sampling needs temperature > 0, top_k ≥ 0 and 0 < top_p ≤ 1")
+
+
+@dataclass(frozen=True)
+class Branch:
+    """An output that beam search considered. Its parent is the branch with `ids[:-1]`."""
+
+    ids: Ids
+    log_probability: float
+    fate: Literal["kept", "finished", "pruned"]
+
+
+def greedy(next_logits: NextLogits, ends: Collection[int], limit: int, start: Ids = ()) -> Ids:
+    """Take the likeliest token, feed it back, and repeat until an end token or the limit."""
+    ids = start
+    while len(ids) < limit and not (ids and ids[-1] in ends):
+        ids += (int(next_logits([ids])[0].argmax()),)
+    return ids
+
+
+def sampling_probabilities(logits: np.ndarray, sampling: Sampling) -> np.ndarray:
+    """Divide by the temperature, keep the k likeliest, then the fewest that add up to p."""
+    probabilities = softmax(logits.astype(np.float64) / sampling.temperature)
+    if not sampling.top_k and sampling.top_p == 1:
+        return probabilities
+    kept = best_first(probabilities, sampling.top_k or len(probabilities))
+    share = probabilities[kept] / probabilities[kept].sum()
+    kept = kept[np.cumsum(share) - share < sampling.top_p]
+    result = np.zeros_like(probabilities)
+    result[kept] = probabilities[kept] / probabilities[kept].sum()
+    return result
+
+
+def sample(
+    next_logits: NextLogits, ends: Collection[int], limit: int, sampling: Sampling, start: Ids = ()
+) -> Ids:
+    """Draw each token at random. A step's draw depends only on the seed and the step's number."""
+    ids = start
+    while len(ids) < limit and not (ids and ids[-1] in ends):
+        probabilities = sampling_probabilities(next_logits([ids])[0], sampling)
+        rng = np.random.default_rng([sampling.seed, len(ids)])
+        ids += (int(rng.choice(len(probabilities), p=probabilities)),)
+    return ids
+
+
+def beam_score(branch: Branch) -> float:
+    """§6.1: a length penalty with α = 0.6, or short outputs would nearly always win."""
+    return branch.log_probability / math.pow((5 + len(branch.ids)) / 6, 0.6)
+
+
+def beam_search(
+    next_logits: NextLogits, ends: Collection[int], limit: int, width: int, start: Ids = ()
+) -> tuple[Ids, list[Branch]]:
+    """Keep the `width` likeliest outputs at each step. Returns the winner and the whole tree."""
+    if start and start[-1] in ends:
+        return start, []
+    alive, tree = [Branch(start, 0.0, "kept")], []
+    finished: list[Branch] = []
+    while alive and len(alive[0].ids) < limit:
+        logits = next_logits([branch.ids for branch in alive]).astype(np.float64)
+        with np.errstate(divide="ignore"):
+            totals = np.log(softmax(logits)) + [[branch.log_probability] for branch in alive]
+        room = width - len(finished)  # a finished output keeps its place in the beam
+        grown = []
+        for rank, index in enumerate(best_first(totals.ravel(), room + 2)):  # + 2 near misses
+            parent, token = divmod(int(index), totals.shape[1])
+            ids, total = (*alive[parent].ids, token), float(totals[parent, token])
+            if rank >= room:
+                grown.append(Branch(ids, total, "pruned"))
+            else:
+                grown.append(Branch(ids, total, "finished" if token in ends else "kept"))
+        tree += grown
+        finished += [branch for branch in grown if branch.fate == "finished"]
+        alive = [branch for branch in grown if branch.fate == "kept"]
+    return max(finished or alive, key=beam_score).ids, tree
+
+
+def best_first(values: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the `count` largest values. Ties go to the lower index, as in argmax."""
+    count = min(count, len(values))
+    contenders = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return contenders[np.argsort(-values[contenders], kind="stable")[:count]]

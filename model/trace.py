@@ -1,0 +1,112 @@
+"""The frozen result of one forward pass: read-only arrays with their token labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from .tokens import Token
+
+# For each kind of attention, the stack that it is in and its sublayer's name there.
+SITES = {"encoder": ("encoder", "self"), "decoder": ("decoder", "self"), "cross": ("decoder", "cross")}
+
+
+def site(kind: str, layer: int) -> str:
+    """The prefix of an attention sublayer's probe names, such as `decoder.2.cross`."""
+    stack, sublayer = SITES[kind]
+    return f"{stack}.{layer}.{sublayer}"
+
+
+def axes(
+    kind: str, source: tuple[Token, ...], target: tuple[Token, ...], following: tuple[Token, ...]
+) -> tuple[tuple[Token, ...], tuple[Token, ...], tuple[Token, ...]]:
+    """A kind of attention's queries, its keys, and the tokens that its rows predict."""
+    if kind == "encoder":
+        return source, source, ()
+    return target, (source if kind == "cross" else target), following
+
+
+def softmax(x: np.ndarray) -> np.ndarray:
+    """Over the last axis."""
+    exp = np.exp(x - x.max(axis=-1, keepdims=True))
+    return np.asarray(exp / exp.sum(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class AttentionMap:
+    """Weights with their labels. Rows are queries and columns are keys."""
+
+    weights: np.ndarray  # (layers, heads, Q, K)
+    allowed: np.ndarray  # (layers, Q, K), false where a mask hid the key
+    queries: tuple[Token, ...]
+    keys: tuple[Token, ...]
+    following: tuple[Token, ...]  # in a decoder, the token that each row is to predict
+
+    @property
+    def rows(self) -> list[str]:
+        if not self.following:
+            return [token.label for token in self.queries]
+        return [f"{a.label} → {b.label}" for a, b in zip(self.queries, self.following, strict=True)]
+
+    @property
+    def columns(self) -> list[str]:
+        return [token.label for token in self.keys]
+
+
+@dataclass(frozen=True, eq=False)
+class HeadSteps:
+    """One head's arithmetic, step by step."""
+
+    scores: np.ndarray  # q kᵀ: (Q, K)
+    scaled: np.ndarray
+    biased: np.ndarray  # the same as `scaled` unless the model adds a position bias
+    masked: np.ndarray
+    weights: np.ndarray
+    output: np.ndarray  # weights · v: (Q, d_k)
+
+
+@dataclass(frozen=True, eq=False)
+class Attention(AttentionMap):
+    """One kind of attention, where weights = softmax(scale · q kᵀ + bias) over the allowed keys."""
+
+    q: np.ndarray  # (layers, heads, Q, d_k)
+    k: np.ndarray  # (layers, heads, K, d_k); heads that share keys each have a copy
+    v: np.ndarray
+    scale: tuple[float, ...]  # for each layer
+    bias: tuple[np.ndarray, ...]  # (heads, Q, K) for each layer, or empty
+
+    def steps(self, layer: int, head: int) -> HeadSteps:
+        scores = self.q[layer, head] @ self.k[layer, head].T
+        scaled = scores * self.scale[layer]
+        biased = scaled + self.bias[layer][head] if self.bias else scaled
+        masked = np.where(self.allowed[layer], biased, -np.inf)
+        weights = self.weights[layer, head]
+        return HeadSteps(scores, scaled, biased, masked, weights, weights @ self.v[layer, head])
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """What a model computed for one sentence. It holds no reference to the model."""
+
+    model: str
+    source: tuple[Token, ...]  # the text; a decoder-only model reads it as the start of `target`
+    target: tuple[Token, ...]  # the tokens fed to the decoder, start token first
+    following: tuple[Token, ...]  # for each of those, the token that comes next
+    output: str  # the translation or continuation, generated or supplied
+    finished: bool  # false if generation was cut off at its length limit
+    attention: Mapping[str, Attention]  # "encoder", "decoder" and "cross", where they exist
+    logits: np.ndarray  # (positions, vocabulary); no columns if they were not computed
+    tensors: Mapping[str, np.ndarray]  # the rest of the recording, by probe name
+
+    def hidden(self, stack: str) -> np.ndarray:
+        """The residual stream, (layers + 1, tokens, d_model): the input, then each output."""
+        layers = range(len(self.attention[stack].weights))
+        names = [f"{stack}.input", *(f"{stack}.{layer}.output" for layer in layers)]
+        return np.stack([self.tensors[name] for name in names])
+
+    def losses(self) -> np.ndarray:
+        """−log p of the token that follows, at each position of the decoder."""
+        peak = self.logits.max(axis=-1, keepdims=True)
+        log_total = np.log(np.exp(self.logits - peak).sum(axis=-1)) + peak[:, 0]
+        rows = np.arange(len(self.following))
+        return np.asarray(log_total - self.logits[rows, [token.id for token in self.following]])

@@ -1,0 +1,9 @@
+"""Arrays and labels in, a figure out.
+
+The names below are the public interface; the submodules are private and may change.
+"""
+
+from .handout import Page, explore
+from .heatmaps import heatmap
+
+__all__ = ["Page", "explore", "heatmap"]

@@ -1,0 +1,140 @@
+"""Labelled heatmaps, in which a masked cell is hatched."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from . import style
+from .style import Spec, plain
+
+Scale = Literal["weight", "signed", "positive", "mask"]
+
+_MOST_LABELS = 130  # past this, only every n-th row or column is labelled
+_MOST_NUMBERS = 12  # rows or columns in which a number still fits
+
+
+def heatmap(
+    values: ArrayLike,
+    rows: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+    *,
+    scale: Scale = "weight",
+    allowed: ArrayLike | None = None,
+    title: str = "",
+    row_title: str = "",
+    column_title: str = "",
+    limit: float | None = None,
+    text: Sequence[Sequence[str]] | bool = True,
+    height: int | None = None,
+    colour_bar: bool = True,
+    colours: tuple[str | None, str | None] = (None, None),
+) -> go.Figure:
+    """Draw a matrix. Rows or columns without labels are numbered.
+
+    Args:
+        scale: "weight" runs from 0 to 1, "signed" from −limit to limit, "positive" from 0 to limit.
+        allowed: false on the cells to draw as masked.
+        limit: by default the largest magnitude.
+        text: what to write in the cells; True writes the values, if they fit.
+        colours: of the row labels and of the column labels.
+    """
+    z = np.array(values, dtype=np.float32)
+    if z.ndim != 2 or any(x is not None and len(x) != n for x, n in zip((rows, columns), z.shape, strict=True)):
+        raise ValueError(f"a heatmap needs a matrix with a label for each row and column: {z.shape}")
+    visible = np.ones(z.shape, bool) if allowed is None else np.asarray(allowed, bool)
+    minus_infinity = np.isneginf(z)
+    z[~visible | minus_infinity] = np.nan
+    if scale in ("weight", "mask"):
+        limit = 1.0
+    limit = limit or float(np.nanmax(abs(z), initial=1e-9))
+    stops = {"signed": style.DIVERGING, "mask": style.SEQUENTIAL[1:2] * 2}.get(scale, style.SEQUENTIAL)
+    cells: Spec = {
+        "type": "heatmap",
+        "z": z,
+        "zmin": -limit if scale == "signed" else 0,
+        "zmax": limit,
+        "colorscale": [[i / (len(stops) - 1), colour] for i, colour in enumerate(stops)],
+        "showscale": colour_bar and scale != "mask",
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "tickfont": {"size": 12}},
+        "hoverongaps": False,
+        "hovertemplate": "%{y}<br>%{x}<br><b>%{z:.3f}</b><extra></extra>",
+        "xgap": int(z.shape[1] <= 40),
+        "ygap": int(z.shape[0] <= 40),
+    }
+    small = max(z.shape) <= _MOST_NUMBERS
+    if text is True and small and scale != "mask":
+        text = [[_number(value, limit) for value in row] for row in z]
+    if not isinstance(text, bool):
+        cells |= {"text": [list(map(plain, row)) for row in text], "texttemplate": "%{text}"}
+    data = [cells]
+    if not visible.all():
+        data.append(_hatching(visible))
+    if minus_infinity.any() and small:
+        y, x = np.nonzero(minus_infinity)
+        data.append({"type": "scatter", "mode": "text", "x": x, "y": y, "text": "−∞", "hoverinfo": "skip"})
+
+    shown_rows, shown_columns = (min(len(x or ()), _MOST_LABELS) for x in (rows, columns))
+    needed = 16 * shown_rows + 120
+    height = max(height or min(440, 130 + 40 * len(z)), needed if shown_rows > 8 else 0)
+    label_room = 60 + 8 * max(map(len, rows or [""]))
+    layout = style.layout(
+        title,
+        height,
+        xaxis=_axis(columns, z.shape[1], column_title, colours[1], (-0.5, z.shape[1] - 0.5)),
+        yaxis=_axis(rows, len(z), row_title, colours[0], (len(z) - 0.5, -0.5)),
+        meta={"minWidth": label_room + 15 * shown_columns},
+    )
+    layout["xaxis"]["autotickangles"] = [0, -45, -90] if z.shape[1] <= 14 else [0, -90]
+    return style.figure({"data": data, "layout": layout})
+
+
+def _number(value: float, limit: float) -> str:
+    if np.isnan(value):
+        return ""
+    return f"{value:.{2 if limit < 10 else 1 if limit < 100 else 0}f}".replace("-", "−")
+
+
+def _axis(
+    labels: Sequence[str] | None, count: int, title: str, colour: str | None, span: tuple[float, float]
+) -> Spec:
+    """Cells sit at whole numbers. As categories, repeated labels would merge into one."""
+    spec = style.axis(title, colour, range=span, showgrid=False, zeroline=False, type="linear")
+    if labels is None:
+        return spec | {"showticklabels": count > 1} | ({"dtick": 1} if count <= 8 else {})
+    every = -(-count // _MOST_LABELS) if count > _MOST_LABELS else 1
+    ticks = {"tickvals": list(range(0, count, every)), "ticktext": list(map(plain, labels[::every]))}
+    return spec | ticks | {"tickfont": {"size": 15 if count <= 16 else 12}}
+
+
+def _hatching(visible: np.ndarray) -> Spec:
+    """One rectangle for each run of masked cells in a row."""
+    edges = np.diff(np.pad(~visible, ((0, 0), (1, 1))).astype(int))
+    x: list[float | None] = []
+    y: list[float | None] = []
+    for (row, start), (_, end) in zip(np.argwhere(edges > 0), np.argwhere(edges < 0), strict=True):
+        left, right, top, bottom = start - 0.5, end - 0.5, row - 0.5, row + 0.5
+        x += [left, right, right, left, left, None]
+        y += [top, top, bottom, bottom, top, None]
+    pattern = {"shape": "/", "fgcolor": "#8a909c", "bgcolor": "rgba(138,144,156,0.12)", "size": 7}
+    return {
+        "type": "scatter",
+        "name": "masked",
+        "mode": "none",
+        "x": x,
+        "y": y,
+        "fill": "toself",
+        "fillpattern": pattern | {"solidity": 0.14},
+        "hoverinfo": "skip",
+    }
+
+
+def outline(figure: go.Figure, rows: tuple[int, int], columns: tuple[int, int], colour: str) -> go.Figure:
+    """Frame a block of a heatmap's cells. Each pair is the first index and one past the last."""
+    corners = {"x0": columns[0], "x1": columns[1], "y0": rows[0], "y1": rows[1]}
+    box = {name: index - 0.5 for name, index in corners.items()}
+    spec = figure.to_dict()
+    spec["layout"].setdefault("shapes", []).append({"type": "rect", **box, "line": {"color": colour, "width": 3}})
+    return style.figure(spec)

@@ -1,0 +1,47 @@
+"""Tokens and tables as HTML. Every piece of text is escaped, so that it stays text."""
+
+from collections.abc import Collection, Sequence
+from html import escape
+
+
+class Html(str):
+    """Markup made here, which is not escaped again."""
+
+
+def _safe(content: object) -> str:
+    return content if isinstance(content, Html) else escape(str(content))
+
+
+def tag(name: str, *content: object, **attributes: object) -> Html:
+    """`tag("b", text, class_="x")`. Underscores in attribute names become hyphens."""
+    pairs = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{escape(str(value))}"'
+        for key, value in attributes.items()
+    )
+    return Html(f"<{name}{pairs}>{''.join(map(_safe, content))}</{name}>")
+
+
+def chips(
+    labels: Sequence[str],
+    notes: Sequence[object] = (),
+    faint: Collection[int] = (),
+    marked: Collection[int] = (),
+) -> Html:
+    """A row of tokens, each with an optional note below it."""
+    items = [
+        tag(
+            "span",
+            tag("b", label),
+            *([tag("small", notes[i])] if notes else []),
+            class_="lab-chip" + " faint" * (i in faint) + " marked" * (i in marked),
+        )
+        for i, label in enumerate(labels)
+    ]
+    return tag("div", *items, class_="lab-chips")
+
+
+def table(rows: Sequence[Sequence[object]], header: Sequence[str] = ()) -> Html:
+    """The first cell of each row is its heading."""
+    head = [tag("tr", *(tag("th", cell) for cell in header))] if header else []
+    body = [tag("tr", tag("th", row[0]), *(tag("td", cell) for cell in row[1:])) for row in rows]
+    return tag("div", tag("table", *head, *body), class_="lab-table")

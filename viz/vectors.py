@@ -1,0 +1,106 @@
+"""Vectors in a plane: word arithmetic as arrows, and a shift in position as a rotation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from . import style
+from .style import Spec, plain
+
+
+def _arrow(start: np.ndarray, end: np.ndarray, colour: str) -> Spec:
+    ends = {"ax": start[0], "ay": start[1], "x": end[0], "y": end[1]}
+    return {
+        **{name: float(value) for name, value in ends.items()},
+        **{"axref": "x", "ayref": "y", "text": "", "standoff": 5, "startstandoff": 5},
+        **{"arrowcolor": colour, "arrowhead": 2, "arrowwidth": 2.5},
+    }
+
+
+def _points(points: np.ndarray, labels: Sequence[str], colour: str, **options: object) -> Spec:
+    return {
+        "type": "scatter",
+        "mode": "markers+text",
+        "x": points[:, 0].tolist(),
+        "y": points[:, 1].tolist(),
+        "text": list(map(plain, labels)),
+        "textposition": "top center",
+        "textfont": {"size": 17},
+        "marker": {"color": colour, "size": 11},
+        "hovertemplate": "%{text}<extra></extra>",
+        "cliponaxis": False,
+        **options,
+    }
+
+
+def _clear_sides(points: np.ndarray) -> list[str]:
+    """For each label, the side of its point that faces away from the nearest other point."""
+    gaps = points[:, None] - points[None]
+    distances = np.linalg.norm(gaps, axis=-1) + np.diag(np.full(len(points), np.inf))
+    away = gaps[range(len(points)), distances.argmin(axis=1)]
+    return [
+        ("top center" if dy >= 0 else "bottom center")
+        if abs(dy) >= abs(dx) / 2
+        else ("middle right" if dx > 0 else "middle left")
+        for dx, dy in away
+    ]
+
+
+def arrows(
+    words: Sequence[str],
+    points: np.ndarray,
+    total: np.ndarray,
+    moves: Sequence[tuple[np.ndarray, np.ndarray]],
+    *,
+    title: str,
+    total_label: str,
+    height: int = 400,
+) -> go.Figure:
+    """Words in a plane, the point that a sum reaches, and arrows from start to end."""
+    everything = np.vstack([points, total])
+    sides = _clear_sides(everything)
+    star = {"color": style.SECOND, "size": 17, "symbol": "star"}
+    data = [
+        _points(points, words, style.MAIN, textposition=sides[:-1]),
+        _points(total[None], [total_label], style.SECOND, textposition=sides[-1], marker=star),
+    ]
+    low, high = everything.min(axis=0), everything.max(axis=0)
+    room = 0.2 * (high - low).max() + 1e-6
+    xaxis, yaxis = (
+        style.axis(range=(a - room, b + room), showticklabels=False, zeroline=False)
+        for a, b in zip(low.tolist(), high.tolist(), strict=True)
+    )
+    notes = [_arrow(start, end, style.SECOND) for start, end in moves]
+    layout = style.layout(title, height, xaxis=xaxis, yaxis=yaxis, annotations=notes)
+    return style.figure({"data": data, "layout": layout})
+
+
+def rotations(
+    starts: np.ndarray,
+    ends: np.ndarray,
+    labels: tuple[Sequence[str], Sequence[str]],
+    *,
+    title: str,
+    x_title: str,
+    y_title: str,
+) -> go.Figure:
+    """Pairs of points on the unit circle, each pair with the wedge between them."""
+    turn = np.linspace(0, 2 * np.pi, 100)
+    circle = {"x": np.sin(turn), "y": np.cos(turn), "line": {"color": "#8886"}, "hoverinfo": "skip"}
+    data: list[Spec] = [{"type": "scatter", "mode": "lines", **circle}]
+    notes = []
+    for i, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        colour, pair = style.SERIES[i], np.array([start, end])
+        wedge = {"x": [0, *pair[:, 0].tolist(), 0], "y": [0, *pair[:, 1].tolist(), 0]}
+        fill = {"fill": "toself", "fillcolor": colour, "opacity": 0.25, "hoverinfo": "skip"}
+        data.append({"type": "scatter", "mode": "none", **wedge, **fill})
+        data.append(_points(pair, ["", ""], colour, hovertemplate="%{x:.3f}, %{y:.3f}<extra></extra>"))
+        names = [labels[0][i], labels[1][i]]
+        text = {"mode": "text", "textposition": "middle center", "textfont": {"color": colour, "size": 17}}
+        data.append(_points(1.17 * pair, names, colour, **text))
+        notes.append(_arrow(start, end, colour))
+    span = {"range": (-1.35, 1.35), "constrain": "domain"}
+    xaxis, yaxis = style.axis(x_title, **span), style.axis(y_title, **span, scaleanchor="x")
+    layout = style.layout(title, 430, xaxis=xaxis, yaxis=yaxis, annotations=notes)
+    return style.figure({"data": data, "layout": layout})

@@ -1,0 +1,64 @@
+// A Plotly figure in the page's theme, with buttons that save it.
+import { html, theme } from "./shared.js";
+
+let loading;
+
+export function loadPlotly(url) {
+  loading ??= window.Plotly ?? new Promise((load, error) => {
+    document.head.append(html("script", { src: url, load, error }));
+  });
+  return loading;
+}
+
+function saveButton(plot, format) {
+  const click = () => {
+    const { width, height } = plot.getBoundingClientRect();
+    const layout = { ...plot.layout, paper_bgcolor: theme(plot).paper };
+    const options = { format, width, height, scale: format === "png" ? 2 : 1, filename: "figure" };
+    window.Plotly.downloadImage({ data: plot.data, layout }, options);
+  };
+  return html("button", { class: "lab-save", click }, format.toUpperCase());
+}
+
+/** Returns a function that draws a figure in `root`, and redraws it when `root` is resized. */
+export function plotter(root) {
+  const plot = html("div");
+  const tools = html("div", { class: "lab-tools" }, saveButton(plot, "png"), saveButton(plot, "svg"));
+  root.classList.add("lab-figure");
+  root.replaceChildren(html("div", { class: "lab-scroll" }, plot), tools);
+  let latest, drawnAt;
+
+  async function draw(figure) {
+    latest = figure;
+    root.style.minHeight = `${figure.layout.height}px`;
+    await loadPlotly();
+    if (!root.isConnected || figure !== latest) return plot;
+    const { color, family } = theme(root);
+    drawnAt = root.clientWidth;
+    const width = Math.max(drawnAt, figure.layout.meta?.minWidth ?? 0);
+    plot.style.width = `${width}px`;
+    const layout = Object.assign(figure.layout, { width, font: { color, family, size: 14 } });
+    const config = { displayModeBar: false, typesetMath: false, showTips: false };
+    return window.Plotly.react(plot, figure.data, { ...layout }, config);
+  }
+
+  const observer = new ResizeObserver(() => {
+    if (!root.isConnected) {
+      observer.disconnect();
+      window.Plotly?.purge(plot);
+    } else if (drawnAt !== undefined && Math.abs(root.clientWidth - drawnAt) > 1) draw(latest);
+  });
+  observer.observe(root);
+  return draw;
+}
+
+export function figure(root) {
+  const draw = plotter(root);
+  let shown;
+  return (header, body) => {
+    const text = new TextDecoder().decode(body);
+    const signature = text + theme(root).color;
+    if (signature !== shown) draw(JSON.parse(text));
+    shown = signature;
+  };
+}
