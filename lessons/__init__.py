@@ -1,0 +1,1 @@
+"""The Streamlit pages, one file each. Private: only their URLs are a public interface."""

@@ -182,7 +182,9 @@ class Backend(ABC):
         for row, output in enumerate(outputs):
             tensors = {name: _row(name, tensor, row) for name, tensor in probe.tensors.items()}
             read = sources[row] if info.has_encoder else fed[row]
-            source = self._labelled(read, False, (source_batch if info.has_encoder else target_batch))
+            source = self._labelled(
+                read, False, (source_batch if info.has_encoder else target_batch)
+            )
             target: tuple[Token, ...] = ()
             following: tuple[Token, ...] = ()
             if info.has_decoder:

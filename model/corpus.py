@@ -78,7 +78,7 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
     except UnicodeError as error:
         raise LabError(
             f"{path} is not {encoding.upper()} text: save it as UTF-8, or name its encoding with "
-            "--encoding (Chinese Excel saves gbk; \"Unicode text\" is utf-16)"
+            '--encoding (Chinese Excel saves gbk; "Unicode text" is utf-16)'
         ) from error
     except LookupError as error:
         raise LabError(f"--encoding {encoding} is not a known text encoding") from error
@@ -124,7 +124,11 @@ def _read_table(path: Path, text: str, columns: Sequence[int] | None) -> Corpus:
 def _rows(text: str, delimiter: str, quoted: bool, strict: bool = False) -> Iterator[Row]:
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(
-        io.StringIO(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict
+        io.StringIO(text),
+        delimiter=delimiter,
+        quoting=quoting,
+        skipinitialspace=True,
+        strict=strict,
     )
     line = 1
     try:

@@ -11,6 +11,7 @@ from .backend import Backend
 from .batches import make_batch
 from .decoding import Ids
 from .learning import batch_loss
+from .probe import NO_PROBE
 from .trace import Attention, Trace
 from .transformer import Transformer, causal_mask
 
@@ -68,3 +69,12 @@ def gradient_norms(network: Transformer, source: Ids, output: Ids, epsilon: floa
         part = f"{stack}.{layer}" if layer.isdigit() else stack
         squares[part] = squares.get(part, 0.0) + float(gradient.square().sum())
     return Gradients(loss.item(), {part: total**0.5 for part, total in squares.items()})
+
+
+def one_by_one_gap(network: Transformer, trace: Trace, stack: str, layer: int) -> float:
+    """Run a feed-forward network on each token alone; the largest change from the real pass."""
+    name = f"{stack}.{layer}"
+    x = trace.tensors[f"{name}.ffn.{'normed' if network.config.pre_norm else 'residual'}"]
+    feed_forward = network.get_submodule(f"{name}.feed_forward")
+    alone = torch.stack([feed_forward(token, NO_PROBE) for token in torch.tensor(x)])
+    return float(abs(alone.numpy() - trace.tensors[f"{name}.ffn.update"]).max())

@@ -52,7 +52,9 @@ def to_json(trace: Trace) -> str:
         return "{" + ", ".join(entries) + "}"
 
     head = json.dumps(_description(trace), ensure_ascii=False).removesuffix("}")
-    return f'{head}, "attention": {by_kind("weights", float)}, "allowed": {by_kind("allowed", int)}}}'
+    return (
+        f'{head}, "attention": {by_kind("weights", float)}, "allowed": {by_kind("allowed", int)}}}'
+    )
 
 
 def to_npz(trace: Trace) -> bytes:
@@ -85,7 +87,9 @@ def save_trace(trace: Trace, path: Path | str) -> None:
 def load_trace(path: Path | str) -> SavedTrace:
     """Open a file from `save_trace`, from the `trace` command or from the app."""
     try:
-        stored = _read_npz(path) if zipfile.is_zipfile(path) else json.loads(Path(path).read_bytes())
+        stored = (
+            _read_npz(path) if zipfile.is_zipfile(path) else json.loads(Path(path).read_bytes())
+        )
         if stored["format"] != FORMAT:
             raise ValueError(f"it has format {stored['format']}, and this release reads {FORMAT}")
         source, target, following = (

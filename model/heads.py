@@ -1,12 +1,11 @@
 """Which head does what: patterns in its weights, and what is lost without it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from .backend import Backend
 from .decoding import Ids
-from .switches import head_names
 from .trace import AttentionMap, Trace, softmax
 
 SELF_SCORES = (
@@ -88,10 +87,7 @@ def loss_against(backend: Backend, trace: Trace, intact: Trace) -> float:
     return float(-np.log(probabilities.clip(1e-300)).mean())
 
 
-def importance(backend: Backend, source: Ids, output: Ids) -> Iterator[tuple[str, float]]:
-    """Each head's name, with how much the loss rises when it alone is switched off."""
-    intact = backend.run([source], [output])[0]
-    before = loss_against(backend, intact, intact)
-    for name in head_names(backend.info):
-        without = backend.run([source], [output], off=[name])[0]
-        yield name, loss_against(backend, without, intact) - before
+def importance(backend: Backend, source: Ids, output: Ids, intact: Trace, head: str) -> float:
+    """How much the loss rises when this head alone is switched off."""
+    without = backend.run([source], [output], off=[head])[0]
+    return loss_against(backend, without, intact) - loss_against(backend, intact, intact)

@@ -8,9 +8,11 @@ import torch
 
 from .batches import make_batch
 from .evaluation import translate_all
+from .heads import best_head
 from .probe import Probe
 from .tokenizer import Tokenizer
-from .tokens import label_tokens
+from .tokens import Token, label_tokens
+from .trace import AttentionMap
 from .transformer import Transformer
 
 
@@ -57,3 +59,12 @@ def snapshot(
             }
         )
     return {"step": step, "sentences": sentences}
+
+
+def aligning_head(sentence: dict[str, Any]) -> tuple[int, int]:
+    """The layer and head that best align one sentence of a snapshot."""
+    weights = np.array(sentence["cross"])
+    source, expected = (
+        tuple(Token(0, label) for label in sentence[n]) for n in ("source", "expected")
+    )
+    return best_head([AttentionMap(weights, weights[:, 0] >= 0, expected, source, expected)])

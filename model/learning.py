@@ -51,7 +51,7 @@ def train_step(
     batch: Batch,
     rate: float,
     epsilon: float,
-    rng: torch.Generator,
+    rng: torch.Generator | None,
 ) -> float:
     """Batch → loss → gradients → new weights. Returns the loss."""
     loss = batch_loss(network, batch, epsilon, rng)

@@ -39,7 +39,9 @@ def norm_weighted(attention: Attention, projections: Sequence[np.ndarray]) -> At
 
     `projections` is each layer's W^O by head. Rows are rescaled to sum to 1.
     """
-    norms = [np.linalg.norm(v @ w_o, axis=-1) for v, w_o in zip(attention.v, projections, strict=True)]
+    norms = [
+        np.linalg.norm(v @ w_o, axis=-1) for v, w_o in zip(attention.v, projections, strict=True)
+    ]
     sizes = attention.weights * np.stack(norms)[:, :, None, :]
     sizes /= sizes.sum(axis=-1, keepdims=True).clip(1e-30)
     return _with(attention, sizes)
@@ -50,7 +52,10 @@ def merge_words(attention: AttentionMap) -> AttentionMap:
 
     Decoder rows are grouped by the word that they predict.
     """
-    rows, columns = _word_starts(attention.following or attention.queries), _word_starts(attention.keys)
+    rows, columns = (
+        _word_starts(attention.following or attention.queries),
+        _word_starts(attention.keys),
+    )
     sizes = np.diff([*rows, len(attention.queries)]).astype(np.float32)
     weights = np.add.reduceat(np.add.reduceat(attention.weights, columns, 3), rows, 2)
     allowed = np.logical_or.reduceat(np.logical_or.reduceat(attention.allowed, columns, 2), rows, 1)
@@ -86,5 +91,7 @@ def _words(tokens: Sequence[Token], starts: list[int]) -> tuple[Token, ...]:
     words = []
     for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
         text = "".join(token.text for token in tokens[start:end]).strip()
-        words.append(replace(tokens[start], label=text) if end - start > 1 and text else tokens[start])
+        words.append(
+            replace(tokens[start], label=text) if end - start > 1 and text else tokens[start]
+        )
     return tuple(words)

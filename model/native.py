@@ -14,7 +14,14 @@ from .decoding import Ids, NextLogits
 from .probe import Probe
 from .tokenizer import END, START
 from .trace import SITES
-from .transformer import PAD, DecoderLayer, MultiHeadAttention, Transformer, attention, positional_encoding
+from .transformer import (
+    PAD,
+    DecoderLayer,
+    MultiHeadAttention,
+    Transformer,
+    attention,
+    positional_encoding,
+)
 
 
 class NativeBackend(Backend):
@@ -68,7 +75,9 @@ class NativeBackend(Backend):
     def code(self, part: Part) -> list[Callable[..., object]]:
         if part == "stack":
             return [Transformer.forward, Transformer.embed, Transformer.encode, Transformer.decode]
-        return [DecoderLayer.forward] if part == "layer" else [attention, MultiHeadAttention.forward]
+        return (
+            [DecoderLayer.forward] if part == "layer" else [attention, MultiHeadAttention.forward]
+        )
 
     def gain_and_bias(self, stack: str, layer: int, sublayer: str) -> tuple[np.ndarray, np.ndarray]:
         """The learnt parameters of one sublayer's LayerNorm."""

@@ -21,7 +21,10 @@ class Candidate:
 
 
 def candidates(
-    backend: Backend, logits: np.ndarray, chosen: int | None = None, sampling: Sampling | None = None
+    backend: Backend,
+    logits: np.ndarray,
+    chosen: int | None = None,
+    sampling: Sampling | None = None,
 ) -> list[Candidate]:
     """The likeliest tokens, and the chosen one even if it is not among them."""
     ids = best_first(logits, _CANDIDATES).tolist()

@@ -7,11 +7,11 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean
 from typing import Any
 
-import torch
-
-from .batches import make_batch
+from .batches import Batch, make_batch
 from .checkpoint import Checkpoint, build
 from .evaluation import translate_all
 from .history import empty_history, snapshot, snapshot_steps
@@ -62,65 +62,71 @@ class Recipe:
 class Progress:
     """Replaced as a whole, so that a page on another thread never sees half an update."""
 
-    step: int = 0
+    right: str  # the answer to one unseen input
+    watched: dict[str, Any]  # and the newest snapshot of that input
     seconds: float = 0.0
     losses: tuple[float, ...] = ()
     accuracy: tuple[tuple[int, float], ...] = ()  # (step, exact match on unseen inputs)
-    watched: dict[str, Any] | None = None  # the newest snapshot of one unseen input
     result: NativeBackend | None = None
 
 
 class ToyRun:
     def __init__(self, recipe: Recipe, steps: int = STEPS) -> None:
         self.recipe, self.steps = recipe, steps
-        self.progress = Progress()
         self.stop = threading.Event()
+        self._pair = partial(TASKS[recipe.task], random.Random(0))
+        self._unseen = dict(self._pair() for _ in range(_UNSEEN))  # never trained on
+        self._watch = sorted(list(self._unseen.items())[:4], key=lambda pair: -len(pair[0]))
+        self._tokenizer = train_tokenizer([self._pair() for _ in range(500)], 400)
+        sizes = (len(self._tokenizer), 48, recipe.layers, recipe.heads, 96)
+        config = Config(*sizes, dropout=0, positional=recipe.positional, causal=recipe.causal)
+        self._network = build(config)
+        self._history = empty_history()
+        self._history["snapshots"].append(self._snapshot(0))
+        self.progress = Progress(self._watch[0][1], self._history["snapshots"][0]["sentences"][0])
 
     def train(self, give_way: Callable[[], None] = lambda: None) -> None:
         """Runs until done, stopped or out of time. `give_way` is called before every step."""
-        began, recipe = time.monotonic(), self.recipe
-        rng, make_pair = random.Random(0), TASKS[recipe.task]
-        unseen = dict(make_pair(rng) for _ in range(_UNSEEN))
-        watch = sorted(list(unseen.items())[:4], key=lambda pair: -len(pair[0]))
-        tokenizer = train_tokenizer([make_pair(rng) for _ in range(500)], 400)
-        sizes = (len(tokenizer), 48, recipe.layers, recipe.heads, 96)
-        network = build(Config(*sizes, 0.0, positional=recipe.positional, causal=recipe.causal))
-        optimiser, dropout = make_optimiser(network), torch.Generator()
-        history, snapshots = empty_history(), snapshot_steps(self.steps)
-        history["snapshots"].append(snapshot(network, tokenizer, watch, 0))
-
+        began, snapshots = time.monotonic(), snapshot_steps(self.steps)
+        optimiser, epsilon = make_optimiser(self._network), self.recipe.label_smoothing
         for step in range(1, self.steps + 1):
             give_way()
-            pairs = [pair for _ in range(_BATCH) if (pair := make_pair(rng))[0] not in unseen]
-            sources, targets = ([tokenizer.encode(pair[side]) for pair in pairs] for side in (0, 1))
             rate = linear_rate(step, self.steps, _RATE, _WARMUP)
-            batch = make_batch(sources, targets)
-            loss = train_step(network, optimiser, batch, rate, recipe.label_smoothing, dropout)
-            history["train"].append({"step": step, "loss": round(loss, 4), "rate": rate})
+            loss = train_step(self._network, optimiser, self._batch(), rate, epsilon, None)
+            self._history["train"].append({"step": step, "loss": round(loss, 4), "rate": rate})
             seconds = time.monotonic() - began
             last = step == self.steps or self.stop.is_set() or seconds > MOST_SECONDS
-            now = replace(self.progress, step=step, seconds=seconds)
-            now = replace(now, losses=(*now.losses, loss))
+            now = replace(self.progress, seconds=seconds, losses=(*self.progress.losses, loss))
             if step in snapshots or last:
-                history["snapshots"].append(snapshot(network, tokenizer, watch, step))
-            if step == 1 or step % _CHECK_EVERY == 0 or last:
-                answers = translate_all(network, tokenizer, list(unseen))
-                right = sum(a == b for a, b in zip(answers, unseen.values(), strict=True))
-                watched = snapshot(network, tokenizer, watch[:1], step)["sentences"][0]
-                accuracy = (*now.accuracy, (step, right / len(unseen)))
-                now = replace(now, accuracy=accuracy, watched=watched | {"right": watch[0][1]})
+                self._history["snapshots"].append(self._snapshot(step))
+            if step % _CHECK_EVERY == 0 or last:
+                accuracy = (*now.accuracy, (step, self._exact_match()))
+                now = replace(now, accuracy=accuracy, watched=self._snapshot(step)["sentences"][0])
             self.progress = now
             if last:
                 break
-
         optimiser.zero_grad()
+        self.progress = replace(self.progress, result=NativeBackend(NAME, self._checkpoint()))
+
+    def _batch(self) -> Batch:
+        pairs = [pair for _ in range(_BATCH) if (pair := self._pair())[0] not in self._unseen]
+        return make_batch(*([self._tokenizer.encode(p[side]) for p in pairs] for side in (0, 1)))
+
+    def _snapshot(self, step: int) -> dict[str, Any]:
+        return snapshot(self._network, self._tokenizer, self._watch, step)
+
+    def _exact_match(self) -> float:
+        answers = translate_all(self._network, self._tokenizer, list(self._unseen))
+        return fmean(a == b for a, b in zip(answers, self._unseen.values(), strict=True))
+
+    def _checkpoint(self) -> Checkpoint:
         summary = {
-            "step": self.progress.step,
+            "step": len(self.progress.losses),
             "steps": self.steps,
             "rate": _RATE,
             "warmup": _WARMUP,
-            "label_smoothing": recipe.label_smoothing,
-            "usual_tokens": max(len(tokenizer.encode(text)) + 1 for text in unseen),
+            "label_smoothing": self.recipe.label_smoothing,
+            "usual_tokens": max(len(self._tokenizer.encode(text)) + 1 for text in self._unseen),
         }
-        trained = Checkpoint(network.requires_grad_(False), tokenizer, summary, history)
-        self.progress = replace(self.progress, result=NativeBackend(NAME, trained))
+        network = self._network.requires_grad_(False)
+        return Checkpoint(network, self._tokenizer, summary, self._history)

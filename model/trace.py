@@ -8,7 +8,11 @@ import numpy as np
 from .tokens import Token
 
 # For each kind of attention, the stack that it is in and its sublayer's name there.
-SITES = {"encoder": ("encoder", "self"), "decoder": ("decoder", "self"), "cross": ("decoder", "cross")}
+SITES = {
+    "encoder": ("encoder", "self"),
+    "decoder": ("decoder", "self"),
+    "cross": ("decoder", "cross"),
+}
 
 
 def site(kind: str, layer: int) -> str:

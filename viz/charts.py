@@ -56,7 +56,13 @@ def lines(
             "type": "line",
             **{"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"},
             "line": {"color": style.MUTED, "dash": "dash", "width": 2},
-            "label": {"text": plain(label), "textposition": "end", "textangle": 0, "xanchor": "left", "yanchor": "top"},
+            "label": {
+                "text": plain(label),
+                "textposition": "end",
+                "textangle": 0,
+                "xanchor": "left",
+                "yanchor": "top",
+            },
         }
         for x, label in (marks or {}).items()
     ]
@@ -73,11 +79,13 @@ def bars(
     sideways: bool = False,
     value_format: str = ".2f",
     value_range: tuple[float, float] | None = None,
+    numbers: bool = True,
     highlight: int | None = None,
     height: int = 360,
 ) -> go.Figure:
     """One bar for each label and series. Sideways, they read from the top down."""
     place, value = ("y", "x") if sideways else ("x", "y")
+    picked = [style.SECOND if i == highlight else style.MAIN for i in range(len(labels))]
     data: list[Spec] = [
         {
             "type": "bar",
@@ -85,12 +93,8 @@ def bars(
             "orientation": "h" if sideways else "v",
             place: list(range(len(labels))),
             value: np.asarray(values, np.float32),
-            "marker": {
-                "color": [
-                    style.SECOND if j == highlight else style.SERIES[i] for j in range(len(labels))
-                ]
-            },
-            "texttemplate": f"%{{{value}:{value_format}}}" if len(labels) <= 20 else "",
+            "marker": {"color": style.SERIES[i] if highlight is None else picked},
+            "texttemplate": f"%{{{value}:{value_format}}}" if numbers and len(labels) <= 20 else "",
             "textangle": 0,
             "hovertemplate": f"%{{{place}}}<br><b>%{{{value}:{value_format}}}</b><extra></extra>",
         }

@@ -39,7 +39,7 @@ class Stack:
         return sum(b.height + _GAP for b in (*self.below, *self.layer, *self.above)) + 2 * _GAP
 
 
-def diagram(stacks: Sequence[Stack], memory_label: str) -> Html:
+def diagram(stacks: Sequence[Stack], memory_label: str = "") -> Html:
     height = max(stack.height for stack in stacks)
     parts: list[Html] = []
     encoder_top = 0.0
@@ -54,7 +54,9 @@ def diagram(stacks: Sequence[Stack], memory_label: str) -> Html:
             parts.append(_wire(f"M{middle} {encoder_top} V{above} H{bend} V{reader} H{x - 2}"))
             parts.append(tag("text", memory_label, x=middle, y=above - 8, class_="memory"))
     head = tag("path", d="M0 0 L6 3 L0 6 z")
-    marker = tag("marker", head, id="lab-arrow", refX=5, refY=3, orient="auto", markerWidth=6, markerHeight=6)
+    marker = tag(
+        "marker", head, id="lab-arrow", refX=5, refY=3, orient="auto", markerWidth=6, markerHeight=6
+    )
     box = f"0 0 {len(stacks) * _COLUMN} {height}"
     return tag("svg", marker, *parts, viewBox=box, style=f"max-height: {height * 1.1:.0f}px")
 
@@ -76,7 +78,9 @@ def _stack(stack: Stack, x: float, bottom: float) -> tuple[list[Html], float, fl
             branch = y - gap + 7
         y -= gap + block.height
         centre = y + block.height / 2
-        parts.append(_button(block.label, block.detail, block.kind, block.link, x, y, _WIDTH, block.height))
+        parts.append(
+            _button(block.label, block.detail, block.kind, block.link, x, y, _WIDTH, block.height)
+        )
         if block.aside:
             label, link = block.aside
             parts.append(_button(label, "", "aside", link, x + _WIDTH + 2, centre - 11, 44, 22))
@@ -84,10 +88,12 @@ def _stack(stack: Stack, x: float, bottom: float) -> tuple[list[Html], float, fl
             parts.append(_wire(f"M{middle} {branch} H{side} V{centre} H{x - 1}"))
         if block.reads_encoder:
             reader = centre
-        if i == last:
+        if i == last and stack.repeats:
             size = {"width": _WIDTH + 69, "height": frame_bottom - y + 7}
             parts.insert(0, tag("rect", x=x - 20, y=y - 7, rx=10, class_="layer", **size))
-            parts.append(tag("text", f"× {stack.repeats}", x=x + _WIDTH + 24, y=y + 16, class_="repeats"))
+            parts.append(
+                tag("text", f"× {stack.repeats}", x=x + _WIDTH + 24, y=y + 16, class_="repeats")
+            )
             parts.append(tag("text", stack.name, x=x + _WIDTH + 46, y=y - 11, class_="name"))
     return parts, y, reader
 

@@ -1,7 +1,6 @@
 """Every head in a grid, with one opened as a heatmap and as lines. `web/explorer.js` draws it."""
 
 import functools
-import json
 import uuid
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from . import style
 from .heatmaps import heatmap
-from .payload import pack
+from .payload import figure_json, pack
 
 _THUMBNAIL = 40  # cells a side
 _SEND_ALL = 600_000  # weights; past this the browser gets the chosen head alone
@@ -27,6 +26,7 @@ class Explorer:
         words: Mapping[str, str],
     ) -> None:
         self.weights, self.allowed = weights, allowed
+        self.rows, self.columns = rows, columns
         figure = heatmap(
             weights[0, 0],
             rows,
@@ -37,8 +37,8 @@ class Explorer:
             column_title=words["keys"],
             height=450,
             colours=(style.QUERY, style.KEY),
-        ).to_dict()
-        del figure["data"][0]["z"]  # the browser fills in the chosen head
+        )
+        figure.data[0].z = None  # the browser fills in the chosen head
         thumbnails = (_shrink(weights) * 254).round().astype(np.uint8)
         thumbnails[np.broadcast_to(~_shrink(allowed)[:, None], thumbnails.shape)] = 255
         self._thumbnails = thumbnails.tobytes()
@@ -48,7 +48,7 @@ class Explorer:
             "thumbnail": thumbnails.shape[2:],
             "rows": list(rows),
             "columns": list(columns),
-            "figure": json.loads(json.dumps(figure, default=float)),
+            "figure": figure_json(figure),
             "words": dict(words),
         }
 

@@ -81,7 +81,9 @@ def _as_layers(attention: Any) -> np.ndarray:
     if weights.ndim == 5 and weights.shape[1] == 1:
         weights = weights[:, 0]
     if not 2 <= weights.ndim <= 4 or not weights.size:
-        raise ValueError(f"expected (layers, heads, queries, keys) of one text, not {weights.shape}")
+        raise ValueError(
+            f"expected (layers, heads, queries, keys) of one text, not {weights.shape}"
+        )
     if not ((weights >= 0) & (weights <= 1.001)).all():
         raise ValueError("attention weights lie between 0 and 1; are these scores before softmax?")
     return weights.clip(0, 1).reshape((1,) * (4 - weights.ndim) + weights.shape)

@@ -11,6 +11,7 @@ from . import style
 from .style import Spec, plain
 
 Scale = Literal["weight", "signed", "positive", "mask"]
+Span = tuple[int, int]  # the first index, and one past the last
 
 _MOST_LABELS = 130  # past this, only every n-th row or column is labelled
 _MOST_NUMBERS = 12  # rows or columns in which a number still fits
@@ -24,6 +25,7 @@ def heatmap(
     scale: Scale = "weight",
     allowed: ArrayLike | None = None,
     title: str = "",
+    title_colour: str | None = None,
     row_title: str = "",
     column_title: str = "",
     limit: float | None = None,
@@ -42,15 +44,21 @@ def heatmap(
         colours: of the row labels and of the column labels.
     """
     z = np.array(values, dtype=np.float32)
-    if z.ndim != 2 or any(x is not None and len(x) != n for x, n in zip((rows, columns), z.shape, strict=True)):
-        raise ValueError(f"a heatmap needs a matrix with a label for each row and column: {z.shape}")
+    if z.ndim != 2 or any(
+        x is not None and len(x) != n for x, n in zip((rows, columns), z.shape, strict=True)
+    ):
+        raise ValueError(
+            f"a heatmap needs a matrix with a label for each row and column: {z.shape}"
+        )
     visible = np.ones(z.shape, bool) if allowed is None else np.asarray(allowed, bool)
     minus_infinity = np.isneginf(z)
     z[~visible | minus_infinity] = np.nan
     if scale in ("weight", "mask"):
         limit = 1.0
     limit = limit or float(np.nanmax(abs(z), initial=1e-9))
-    stops = {"signed": style.DIVERGING, "mask": style.SEQUENTIAL[1:2] * 2}.get(scale, style.SEQUENTIAL)
+    stops = {"signed": style.DIVERGING, "mask": style.SEQUENTIAL[1:2] * 2}.get(
+        scale, style.SEQUENTIAL
+    )
     cells: Spec = {
         "type": "heatmap",
         "z": z,
@@ -65,6 +73,7 @@ def heatmap(
         "ygap": int(z.shape[0] <= 40),
     }
     small = max(z.shape) <= _MOST_NUMBERS
+    worded = not isinstance(text, bool)
     if text is True and small and scale != "mask":
         text = [[_number(value, limit) for value in row] for row in z]
     if not isinstance(text, bool):
@@ -74,19 +83,24 @@ def heatmap(
         data.append(_hatching(visible))
     if minus_infinity.any() and small:
         y, x = np.nonzero(minus_infinity)
-        data.append({"type": "scatter", "mode": "text", "x": x, "y": y, "text": "−∞", "hoverinfo": "skip"})
+        data.append(
+            {"type": "scatter", "mode": "text", "x": x, "y": y, "text": "−∞", "hoverinfo": "skip"}
+        )
 
     shown_rows, shown_columns = (min(len(x or ()), _MOST_LABELS) for x in (rows, columns))
     needed = 16 * shown_rows + 120
     height = max(height or min(440, 130 + 40 * len(z)), needed if shown_rows > 8 else 0)
+    cell_width = 70 if worded else 15
     label_room = 60 + 8 * max(map(len, rows or [""]))
     layout = style.layout(
         title,
         height,
         xaxis=_axis(columns, z.shape[1], column_title, colours[1], (-0.5, z.shape[1] - 0.5)),
         yaxis=_axis(rows, len(z), row_title, colours[0], (len(z) - 0.5, -0.5)),
-        meta={"minWidth": label_room + 15 * shown_columns},
+        meta={"minWidth": label_room + cell_width * shown_columns},
     )
+    if title_colour:
+        layout["title"]["font"]["color"] = title_colour
     layout["xaxis"]["autotickangles"] = [0, -45, -90] if z.shape[1] <= 14 else [0, -90]
     return style.figure({"data": data, "layout": layout})
 
@@ -98,14 +112,21 @@ def _number(value: float, limit: float) -> str:
 
 
 def _axis(
-    labels: Sequence[str] | None, count: int, title: str, colour: str | None, span: tuple[float, float]
+    labels: Sequence[str] | None,
+    count: int,
+    title: str,
+    colour: str | None,
+    span: tuple[float, float],
 ) -> Spec:
     """Cells sit at whole numbers. As categories, repeated labels would merge into one."""
     spec = style.axis(title, colour, range=span, showgrid=False, zeroline=False, type="linear")
     if labels is None:
         return spec | {"showticklabels": count > 1} | ({"dtick": 1} if count <= 8 else {})
     every = -(-count // _MOST_LABELS) if count > _MOST_LABELS else 1
-    ticks = {"tickvals": list(range(0, count, every)), "ticktext": list(map(plain, labels[::every]))}
+    ticks = {
+        "tickvals": list(range(0, count, every)),
+        "ticktext": list(map(plain, labels[::every])),
+    }
     return spec | ticks | {"tickfont": {"size": 15 if count <= 16 else 12}}
 
 
@@ -131,10 +152,15 @@ def _hatching(visible: np.ndarray) -> Spec:
     }
 
 
-def outline(figure: go.Figure, rows: tuple[int, int], columns: tuple[int, int], colour: str) -> go.Figure:
-    """Frame a block of a heatmap's cells. Each pair is the first index and one past the last."""
-    corners = {"x0": columns[0], "x1": columns[1], "y0": rows[0], "y1": rows[1]}
-    box = {name: index - 0.5 for name, index in corners.items()}
+def outline(figure: go.Figure, blocks: Sequence[tuple[Span, Span]], colour: str) -> go.Figure:
+    """Frame blocks of a heatmap's cells, each given by its rows and its columns."""
+    shapes = [
+        {
+            "type": "rect",
+            **{"x0": left - 0.5, "x1": right - 0.5, "y0": top - 0.5, "y1": bottom - 0.5},
+            "line": {"color": colour, "width": 3},
+        }
+        for (top, bottom), (left, right) in blocks
+    ]
     spec = figure.to_dict()
-    spec["layout"].setdefault("shapes", []).append({"type": "rect", **box, "line": {"color": colour, "width": 3}})
-    return style.figure(spec)
+    return style.figure(spec | {"layout": spec["layout"] | {"shapes": shapes}})

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from html import escape
 
+from .style import SEQUENTIAL
+
 
 class Html(str):
     """Markup made here, which is not escaped again."""
@@ -40,8 +42,17 @@ def chips(
     return tag("div", *items, class_="lab-chips")
 
 
-def table(rows: Sequence[Sequence[object]], header: Sequence[str] = ()) -> Html:
-    """The first cell of each row is its heading."""
+def weight(value: float, digits: int = 2) -> Html:
+    """A number from 0 to 1, on the colour that it has in a heatmap."""
+    place = min(max(value, 0), 0.999) * (len(SEQUENTIAL) - 1)
+    low, high = SEQUENTIAL[int(place)], SEQUENTIAL[int(place) + 1]
+    colours = f"background: color-mix(in srgb, {low}, {high} {place % 1:.0%}); color: "
+    text = "#fff" if value > 0.55 else "#1c2030"
+    return tag("span", f"{value:.{digits}f}", class_="lab-weight", style=colours + text)
+
+
+def table(rows: Sequence[Sequence[object]], header: Sequence[str] = (), kind: str = "") -> Html:
+    """The first cell of each row is its heading. `kind` is a class in `web/style.css`."""
     head = [tag("tr", *(tag("th", cell) for cell in header))] if header else []
     body = [tag("tr", tag("th", row[0]), *(tag("td", cell) for cell in row[1:])) for row in rows]
-    return tag("div", tag("table", *head, *body), class_="lab-table")
+    return tag("div", tag("table", *head, *body), class_=f"lab-table {kind}")

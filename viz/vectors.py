@@ -95,9 +95,15 @@ def rotations(
         wedge = {"x": [0, *pair[:, 0].tolist(), 0], "y": [0, *pair[:, 1].tolist(), 0]}
         fill = {"fill": "toself", "fillcolor": colour, "opacity": 0.25, "hoverinfo": "skip"}
         data.append({"type": "scatter", "mode": "none", **wedge, **fill})
-        data.append(_points(pair, ["", ""], colour, hovertemplate="%{x:.3f}, %{y:.3f}<extra></extra>"))
+        data.append(
+            _points(pair, ["", ""], colour, hovertemplate="%{x:.3f}, %{y:.3f}<extra></extra>")
+        )
         names = [labels[0][i], labels[1][i]]
-        text = {"mode": "text", "textposition": "middle center", "textfont": {"color": colour, "size": 17}}
+        text = {
+            "mode": "text",
+            "textposition": "middle center",
+            "textfont": {"color": colour, "size": 17},
+        }
         data.append(_points(1.17 * pair, names, colour, **text))
         notes.append(_arrow(start, end, colour))
     span = {"range": (-1.35, 1.35), "constrain": "domain"}

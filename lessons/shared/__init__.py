@@ -1,0 +1,1 @@
+"""What the pages share: texts, URL state, widgets, models, caches and the frame."""

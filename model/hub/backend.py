@@ -111,10 +111,15 @@ class HubBackend(Backend):
         first = source if "encoder" in self._stacks else target
         inputs: dict[str, Any] = {"input_ids": first.ids, "attention_mask": first.real.long()}
         if self._translates:
-            inputs |= {"decoder_input_ids": target.ids, "decoder_attention_mask": target.real.long()}
+            inputs |= {
+                "decoder_input_ids": target.ids,
+                "decoder_attention_mask": target.real.long(),
+            }
         if "decoder" in self._stacks:
             return inputs | {"use_cache": False}
-        starts = torch.tensor([[self._vocabulary.second_segment(row)] for row in first.ids.tolist()])
+        starts = torch.tensor(
+            [[self._vocabulary.second_segment(row)] for row in first.ids.tolist()]
+        )
         second = torch.arange(first.ids.size(1)) >= starts
         return inputs | ({"token_type_ids": second.long()} if second.any() else {})
 
@@ -139,7 +144,10 @@ class HubBackend(Backend):
                 cache, fed = None, torch.tensor([prefix + ids for ids in outputs])
             inputs: dict[str, Any] = {"input_ids": fed}
             if memory is not None:
-                inputs = {"decoder_input_ids": fed, "encoder_outputs": (memory.expand(len(fed), -1, -1),)}
+                inputs = {
+                    "decoder_input_ids": fed,
+                    "encoder_outputs": (memory.expand(len(fed), -1, -1),),
+                }
             with probing(Call(probe, list(self._sites["decoder"]))):
                 result = self.network(**inputs, cache=cache, use_cache=True)
             cache, cached = result.past_key_values, {ids: row for row, ids in enumerate(outputs)}
@@ -185,7 +193,9 @@ class HubBackend(Backend):
             d_k=seen[f"{a_site}.q"].size(-1),
             d_ff=inspection.feed_forward_width(first.layers[0]),
             vocab_size=len((self.network.get_output_embeddings()).weight),
-            max_tokens=min(max_tokens, getattr(self.network.config, "max_position_embeddings", 512)),
+            max_tokens=min(
+                max_tokens, getattr(self.network.config, "max_position_embeddings", 512)
+            ),
             scale=float(seen[f"{a_site}.scale"]),
             positions=positions,
             # Only a pre-norm stack needs one more norm after its last layer.

@@ -1,0 +1,154 @@
+"""Every head at a glance, one in detail, and two side by side."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from model import Backend, Trace, export, maps
+from model.decoding import Ids
+from model.trace import AttentionMap
+from viz.explorer import Explorer
+from viz.handout import trace_page
+
+from .shared import cache, draw, pickers, state, texts, widgets
+from .shared.lesson import NOTHING, Lesson, Page, run
+
+t = texts.scope("attention")
+
+FORMULA = (
+    r"\mathrm{Attention}(Q, K, V) = \mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}}\right) V"
+)
+_ACROSS_HEADS = {"mean": maps.mean_of_heads, "max": maps.max_of_heads, "rollout": maps.rollout}
+_MOST_AS_TEXT = 5_000_000  # weights in a JSON or HTML download
+
+
+@dataclass(frozen=True)
+class Lens:
+    """One way to look at a trace's weights."""
+
+    kind: str
+    show: str = "each"
+    norms: bool = False
+    words: bool = False
+    plain: bool = False
+
+
+def formula(lesson: Lesson) -> str:
+    if lesson.info.scaled:
+        return FORMULA
+    return r"\mathrm{Attention}(Q, K, V) = \mathrm{softmax}(QK^\top + B)\, V"
+
+
+def _seen(backend: Backend, source: Ids, output: Ids, lens: Lens) -> AttentionMap:
+    raw = run(backend, source, output, NOTHING, False).attention[lens.kind]
+    seen: AttentionMap = raw
+    if lens.norms:
+        layers = range(len(raw.weights))
+        seen = maps.norm_weighted(raw, [backend.output_projection(lens.kind, n) for n in layers])
+    if lens.show == "rollout":  # it needs rows and columns that are the same tokens
+        seen = maps.rollout(seen)
+    if lens.words:
+        seen = maps.merge_words(seen)
+    if lens.show in ("mean", "max"):
+        seen = _ACROSS_HEADS[lens.show](seen)
+    return maps.hide_special(seen) if lens.plain else seen
+
+
+@cache.shared
+def explorer(backend: Backend, source: Ids, output: Ids, lens: Lens, language: str) -> Explorer:
+    seen = _seen(backend, source, output, lens)
+    return Explorer(seen.weights, seen.allowed, seen.rows, seen.columns, pickers.words(lens.kind))
+
+
+def chosen_head(trace: Trace, kind: str, heads: int) -> tuple[int, int]:
+    """The grid does the choosing, so there are no widgets."""
+    attention = trace.attention[kind]
+    layer, head = pickers.telling_head(attention, kind)
+    layer = state.number("layer", 0, len(attention.weights) - 1, layer)
+    return layer, state.number("head", 0, heads - 1, head) if heads > 1 else 0
+
+
+def every_head(lesson: Lesson) -> None:
+    with widgets.row():
+        kind = pickers.kind(lesson.info)
+        label = (
+            "target"
+            if lesson.info.translates
+            else "continuation"
+            if lesson.info.has_decoder
+            else "second"
+        )
+        target = widgets.text("target", t(label), placeholder=t(f"{label}_hint"))
+        with st.popover(t("options")):
+            shows = ["each", "mean", "max"] + ["rollout"] * (kind != "cross")
+            show = widgets.tabs("show", t("show"), {name: t(name) for name in shows})
+            lens = Lens(
+                kind, show, *(widgets.toggle(name, t(name)) for name in ("norms", "words", "plain"))
+            )
+        downloads = st.popover(t("download"))
+    trace = lesson.trace(target)
+    view = explorer(lesson.backend, *lesson.ids(target), lens, st.session_state["language"])
+    layer, head = chosen_head(trace, kind, view.weights.shape[1])
+    draw.view("explorer", view.payload(layer, head))
+
+    changes = [show] * (show != "each") + [
+        n for n in ("norms", "words", "plain") if getattr(lens, n)
+    ]
+    for change in changes:
+        draw.say(t(f"{change}_means"), "small")
+    with downloads:
+        _downloads(trace, view, layer, head)
+    used = [_ACROSS_HEADS[show]] if show != "each" else []
+    used += [maps.norm_weighted] * lens.norms
+    lesson.explain(formula(lesson), *lesson.backend.code("attention"), *used)
+
+
+def _downloads(trace: Trace, view: Explorer, layer: int, head: int) -> None:
+    """Each file is made only when its button is pressed."""
+    words = texts.table("explorer")
+    too_large = sum(a.weights.size for a in trace.attention.values()) > _MOST_AS_TEXT
+    files = {
+        "csv": lambda: export.to_csv(view.weights[layer, head], view.rows, view.columns),
+        "json": lambda: export.to_json(trace),
+        "npz": lambda: export.to_npz(trace),
+        "html": lambda: trace_page(trace, words).html,
+    }
+    for ending, make in files.items():
+        disabled = too_large and ending in ("json", "html")
+        name = f"attention.{ending}"
+        st.download_button(
+            t(ending), make, name, on_click="ignore", disabled=disabled, width="stretch"
+        )
+    if too_large:
+        draw.say(t("too_large"), "small")
+
+
+def compare(lesson: Lesson) -> None:
+    with widgets.row():
+        kind = pickers.kind(lesson.info)
+        other = widgets.text("other", t("other"), placeholder=t("other_hint"))
+    second = Lesson(lesson.backend, other) if other.strip() else lesson
+    for column, side, suffix in zip(st.columns(2), (lesson, second), ("", "2"), strict=True):
+        with column:
+            trace = side.trace()
+            with widgets.row():
+                if not suffix:
+                    first = layer, head = pickers.head(trace, kind)
+                else:  # the same head on another sentence, or else its neighbour on this one
+                    heads = lesson.info.shapes[kind][1]
+                    default = first[0], (first[1] + (second is lesson)) % heads
+                    layer, head = pickers.head(trace, kind, suffix, default)
+            draw.figure(
+                f"side{suffix}",
+                pickers.head_figure(trace.attention[kind], kind, layer, head, height=420),
+            )
+    lesson.explain(formula(lesson), *lesson.backend.code("attention"))
+
+
+PAGE = Page(
+    views={"all": every_head, "compare": compare},
+    tries=(
+        {"kind": "decoder"},
+        {"view": "compare", "text": "The dog likes the cat.", "other": "The cat likes the dog."},
+    ),
+)

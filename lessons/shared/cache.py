@@ -1,0 +1,101 @@
+"""Results that all visitors share, within a fixed budget of memory and of cores."""
+
+import functools
+import gc
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+
+from model import Backend
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_BUDGET = 256 * 2**20
+_LARGE_MODEL = 30e6  # parameters
+_COLLECT_EVERY = 10  # seconds
+_CORES = min(torch.get_num_threads(), os.cpu_count() or 1)
+
+# Many small jobs finish sooner one after another on one core each than all at once.
+torch.set_num_threads(1)
+_small_jobs, _large_jobs = threading.Semaphore(_CORES), threading.Semaphore(1)
+_thread = threading.local()
+_lock = threading.Lock()
+_collected = time.monotonic()
+
+
+def _size(value: object) -> int:
+    if isinstance(value, np.ndarray):
+        return value.nbytes + 200
+    if isinstance(value, bytes | str):
+        return len(value) + 50
+    if isinstance(value, Mapping):
+        return sum(map(_size, value.values())) + 100
+    if isinstance(value, list | tuple):
+        return sum(map(_size, value)) + 50
+    return _size(vars(value)) if hasattr(value, "__dict__") else 30
+
+
+# A huge trace counts as part of the budget only, so that it can stay beside what is made from it.
+_results: LRUCache[object, Any] = LRUCache(
+    _BUDGET, getsizeof=lambda value: min(_size(value) + 1000, _BUDGET * 0.4)
+)
+
+
+@contextmanager
+def _turn(large: bool) -> Iterator[None]:
+    if getattr(_thread, "has_turn", False):
+        yield
+        return
+    with _large_jobs if large else _small_jobs:
+        _thread.has_turn = True
+        torch.set_num_threads(_CORES if large else 1)
+        try:
+            yield
+        finally:
+            _thread.has_turn = False
+            torch.set_num_threads(1)
+
+
+def shared(function: Callable[P, T]) -> Callable[P, T]:
+    """Remember a function's results, which nobody may change. Its arguments must be hashable."""
+
+    @functools.wraps(function)
+    def remembered(*args: P.args, **kwargs: P.kwargs) -> T:
+        # By serial number, so that the cache keeps no unloaded model alive.
+        key = (
+            function,
+            *(a.serial if isinstance(a, Backend) else a for a in args),
+            *kwargs.items(),
+        )
+        with _lock:
+            if key in _results:
+                return _results[key]
+        sizes = [sum(a.info.parameters.values()) for a in args if isinstance(a, Backend)]
+        with _turn(large=sum(sizes) > _LARGE_MODEL):
+            with _lock:  # a class often asks for the same thing at the same moment
+                if key in _results:
+                    return _results[key]
+            result = function(*args, **kwargs)
+            with _lock:
+                _results[key] = result
+        return result
+
+    return remembered
+
+
+def collect_now_and_then() -> None:
+    global _collected
+    if time.monotonic() - _collected > _COLLECT_EVERY:
+        _collected = time.monotonic()
+        gc.collect()
+
+
+gc.freeze()  # torch's objects live for ever, and walking them would slow every collection

@@ -1,0 +1,91 @@
+"""What a page is given, and how it declares its views."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from model import Backend, Generation, LabError, Trace
+from model.architecture import Architecture
+from model.decoding import Ids
+from model.native import NativeBackend
+
+from . import cache, draw, texts
+
+t = texts.scope("common")
+
+Off = frozenset[str]
+NOTHING: Off = frozenset()
+
+
+@cache.shared
+def generate(backend: Backend, source: Ids, off: Off) -> Generation:
+    return backend.search(source, off=off)
+
+
+@cache.shared
+def run(backend: Backend, source: Ids, output: Ids, off: Off, logits: bool) -> Trace:
+    # A decoder always computes its logits, so it has one trace for either wish.
+    if backend.info.has_decoder and not logits:
+        return run(backend, source, output, off, True)
+    return backend.run([source], [output], off, logits=logits)[0]
+
+
+def prepare(backend: Backend, text: str, target: str = "") -> tuple[Ids, Ids]:
+    """`Backend.prepare`, with the model's own translation taken from the cache."""
+    if target.strip() or not backend.info.translates:
+        return backend.prepare(text, target)
+    source = backend.encode(text)
+    return source, generate(backend, source, NOTHING).ids
+
+
+def shown(result: Generation) -> str:
+    return result.text if result.finished else f"{result.text} … ({t('cut_off')})"
+
+
+@dataclass
+class Lesson:
+    backend: Backend
+    text: str
+    formula: str = ""
+    code: list[Callable[..., object]] = field(default_factory=list)
+
+    @property
+    def info(self) -> Architecture:
+        return self.backend.info
+
+    def ids(self, target: str = "") -> tuple[Ids, Ids]:
+        """The source and the output, with a notice if the model is out of its depth."""
+        source, output = prepare(self.backend, self.text, target)
+        usual = self.info.usual_tokens
+        if usual and len(source) > 1.5 * usual:
+            draw.notice(t("unusually_long", count=len(source), usual=usual))
+        return source, output
+
+    def trace(self, target: str = "", logits: bool = False) -> Trace:
+        trace = run(self.backend, *self.ids(target), NOTHING, logits)
+        if not trace.finished:
+            draw.notice(t("was_cut_off"))
+        return trace
+
+    def needs(self, present: object, what: str) -> None:
+        """Stop this view, and say so, if the model lacks something. `what` names the message."""
+        if not present:
+            raise LabError(f"this view needs {what}", f"needs_{what}")
+
+    def native(self) -> NativeBackend:
+        """For views that reach inside the blocks of our own Transformer."""
+        if not isinstance(self.backend, NativeBackend):
+            raise LabError("this view needs one of our own checkpoints", "needs_open_blocks")
+        return self.backend
+
+    def explain(self, formula: str, *code: Callable[..., object]) -> None:
+        """The formula below the figure, and the functions that "Show the code" prints."""
+        self.formula, self.code = formula, list(code)
+
+
+View = Callable[[Lesson], None]
+
+
+@dataclass(frozen=True)
+class Page:
+    views: Mapping[str, View]  # by their names in the URL; the first opens by default
+    tries: tuple[Mapping[str, object], ...]  # the choices that each "Try this" button makes

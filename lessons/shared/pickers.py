@@ -1,0 +1,74 @@
+"""Choosing a head or a token, and drawing one head, the same way on every page."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from model import Trace
+from model.architecture import Architecture
+from model.heads import best_head
+from model.tokens import Token
+from model.trace import AttentionMap
+from viz import heatmap, style
+from viz.handout import axis_words
+
+from . import texts, widgets
+
+t = texts.scope("common")
+
+
+def kind(info: Architecture, default: str = "cross") -> str:
+    kinds = {kind: texts.table("explorer")[kind] for kind in info.shapes}
+    return widgets.tabs("kind", t("kind"), kinds, default if default in kinds else None)
+
+
+def telling_head(attention: AttentionMap, kind: str) -> tuple[int, int]:
+    """A head worth a first look: the best aligner, or the one that best finds the previous token."""
+    return best_head([attention], "alignment" if kind == "cross" else "previous")
+
+
+def head(
+    trace: Trace, kind: str, suffix: str = "", default: tuple[int, int] | None = None
+) -> tuple[int, int]:
+    attention = trace.attention[kind]
+    layers, heads = attention.weights.shape[:2]
+    layer, head = default or telling_head(attention, kind)
+    return (
+        widgets.index(f"layer{suffix}", t("layer"), layers, layer),
+        widgets.index(f"head{suffix}", t("head"), heads, head),
+    )
+
+
+def token(tokens: Sequence[Token] | Sequence[str], label: str, default: int = 1) -> int:
+    names = {i: f"{i}  {getattr(each, 'label', each)}" for i, each in enumerate(tokens)}
+    return widgets.select("token", label, names, min(default, len(names) - 1), width=250)
+
+
+def words(kind: str) -> dict[str, str]:
+    return axis_words(texts.table("explorer"), kind)
+
+
+def head_name(kind: str, layer: int, head: int) -> str:
+    return t("head_name", kind=texts.table("explorer")[kind], layer=layer, head=head)
+
+
+def attention_figure(
+    attention: AttentionMap, kind: str, values: object, title: str, **more: object
+) -> go.Figure:
+    """Any (queries, keys) matrix, with that attention's labels."""
+    options = {
+        "title": title,
+        "row_title": words(kind)["queries"],
+        "column_title": words(kind)["keys"],
+        "colours": (style.QUERY, style.KEY),
+        **more,
+    }
+    return heatmap(values, attention.rows, attention.columns, **options)  # type: ignore[arg-type]
+
+
+def head_figure(
+    attention: AttentionMap, kind: str, layer: int, head: int, title: str = "", **more: object
+) -> go.Figure:
+    title = title or head_name(kind, layer, head)
+    weights, allowed = attention.weights[layer, head], attention.allowed[layer]
+    return attention_figure(attention, kind, weights, title, allowed=allowed, **more)

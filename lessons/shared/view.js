@@ -1,0 +1,12 @@
+// The Streamlit end of viz/web/main.js. Python fills in the two addresses.
+const address = (path) => new URL(path, document.baseURI).href;
+
+export default async function ({ data, parentElement, setTriggerValue }) {
+  const { loadPlotly, mount } = await import(address("$web/main.js"));
+  if (!document.getElementById("lab-style")) {
+    const link = { id: "lab-style", rel: "stylesheet", href: address("$web/style.css") };
+    document.head.append(Object.assign(document.createElement("link"), link));
+  }
+  loadPlotly(address("$plotly"));
+  if (data) mount(parentElement, data, (choices) => setTriggerValue("choices", choices));
+}
