@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
+    from .model import Backend
     from .model.corpus import Corpus
 
 __all__ = ["main"]
@@ -52,6 +53,14 @@ def _serve(args: argparse.Namespace) -> None:
     serve(args.host, args.port, args.models, args.any_model)
 
 
+def _load(args: argparse.Namespace) -> "Backend":
+    from . import model
+
+    if len(args.models) > 1:
+        raise ValueError("this command takes one --model")
+    return model.load(*args.models)
+
+
 def _lines(text: str | None) -> Iterable[str]:
     return sys.stdin if text is None else text.split("\n")
 
@@ -59,7 +68,7 @@ def _lines(text: str | None) -> Iterable[str]:
 def _translate(args: argparse.Namespace) -> None:
     from . import model
 
-    backend = model.load(args.model)
+    backend = _load(args)
     for number, line in enumerate(_lines(args.text), start=1):
         try:
             result = backend.generate(line, beam=args.beam)
@@ -78,7 +87,7 @@ def _trace(args: argparse.Namespace) -> None:
 
     if args.out and args.out.suffix.lower() not in (".json", ".npz", ".html"):
         raise model.LabError(f"--out must end in .json, .npz or .html, not {args.out.name}")
-    trace = model.load(args.model).trace(args.text, args.target)
+    trace = _load(args).trace(args.text, args.target)
     if args.out is None:
         print(model.to_json(trace))
     elif args.out.suffix.lower() == ".html":
@@ -88,9 +97,7 @@ def _trace(args: argparse.Namespace) -> None:
 
 
 def _analogy(args: argparse.Namespace) -> None:
-    from . import model
-
-    space = model.load(args.model).embeddings
+    space = _load(args).embeddings
     for line in _lines(args.expression):
         if line.strip() or args.expression is not None:
             answer = space.solve(line, top=args.top, keep_inputs=args.keep_inputs)
@@ -149,11 +156,10 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    from . import model
     from .model.evaluation import evaluate
 
     pairs = _read(args, args.pairs, args.targets).pairs
-    for direction, score in evaluate(model.load(args.model).translate_all, pairs).items():
+    for direction, score in evaluate(_load(args).translate_all, pairs).items():
         print(f"{direction}\tBLEU {score.bleu:.1f}\t{score.bleu_signature}")
         print(f"{direction}\tchrF {score.chrf:.1f}\t{score.chrf_signature}")
 
@@ -189,7 +195,14 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
         sub.set_defaults(run=run)
         if run is not _train:
-            sub.add_argument("--model", metavar="M", help="a checkpoint folder or a hub name")
+            sub.add_argument(
+                "--model",
+                action="append",
+                dest="models",
+                default=argparse.SUPPRESS,
+                metavar="M",
+                help="a checkpoint folder or a hub name",
+            )
         if run in (_train, _evaluate):
             sub.add_argument("pairs", type=Path, metavar="PAIRS", help="a table of sentence pairs")
             sub.add_argument("targets", type=Path, nargs="?", metavar="TARGETS",

@@ -82,7 +82,7 @@ def steps(lesson: Lesson) -> None:
         "steps": [list(map(asdict, candidates)) for candidates in replay.steps],
         "sampled": sampling is not None,
         "branches": branches,
-        "step": state.number("step", 0, last, last if branches else min(3, last)),
+        "step": state.number("step", 0, last, min(5 if branches else 3, last)),
         "words": texts.table("player")
         | {
             name: t(name, layer=layer, head=head)
@@ -97,7 +97,8 @@ def steps(lesson: Lesson) -> None:
             [decoding.sample, decoding.sampling_probabilities],
         ),
         "beam": (
-            r"\mathrm{score}(y) = \sum_t \log P(y_t \mid y_{<t}, x) \Big/ \left(\frac{5 + |y|}{6}\right)^{0.6}",
+            r"\mathrm{score}(y) = \sum_t \log P(y_t \mid y_{<t}, x) "
+            r"\Big/ \left(\frac{5 + |y|}{6}\right)^{0.6}",
             [decoding.beam_search, decoding.beam_score],
         ),
     }
@@ -156,5 +157,5 @@ def _fill_in(lesson: Lesson) -> None:
 
 
 PAGE = Page(
-    views={"steps": steps}, tries=({"method": "sample", "temperature": 2.0}, {"method": "beam"})
+    views={"steps": steps}, tries=({"method": "sample", "temperature": 1.2}, {"method": "beam"})
 )

@@ -128,7 +128,9 @@ def arithmetic(lesson: Lesson) -> None:
     _say_pieces([*answer.terms, *wanted])
     with widgets.row():
         for preset in presets:
-            widgets.button(f"`{preset['sum']}`", {"sum": preset["sum"], "expect": preset["answer"]})
+            widgets.button(
+                preset["sum"].replace("-", "−"), {"sum": preset["sum"], "expect": preset["answer"]}
+            )
     if lesson.backend.name == BUNDLED:
         draw.say(t("why_it_misses", **models.measurements()["sentences_with"]), "small")
         larger = models.CATALOGUE["larger_model"]

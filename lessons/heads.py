@@ -65,7 +65,7 @@ def _importance(backend: Backend, source: Ids, output: Ids, head: str) -> float:
 
 
 def outcome(lesson: Lesson, off: Off, title: str) -> Trace:
-    """Write what the model gives with `off` switched off. Returns its pass over the intact output."""
+    """Write what the model gives without `off`. Returns its pass over the intact output."""
     backend, (source, output) = lesson.backend, lesson.ids()
     intact, trace = (run(backend, source, output, each, True) for each in (NOTHING, off))
     draw.say(title, "small")

@@ -43,13 +43,13 @@ def steps(lesson: Lesson) -> None:
         row = pickers.token(seen.rows, t("query_token"), 2)
     q, k, v = seen.q[layer, head, row], seen.k[layer, head], seen.v[layer, head]
     step = seen.steps(layer, head)
-    by_key = {"columns": seen.columns, "row_title": t("dimension"), "height": 215}
+    by_key = {"columns": seen.columns, "row_title": t("dimension"), "height": 250}
 
     left, middle, right = st.columns(3)
     with left:
         x = trace.tensors[f"{site(kind, layer)}.x"][row]
-        _strip("x", x, t("x", token=seen.queries[row].label, size=len(x)), height=102)
-        _strip("q", q, t("q", size=len(q)), style.QUERY, height=102)
+        _strip("x", x, t("x", token=seen.queries[row].label, size=len(x)), height=120)
+        _strip("q", q, t("q", size=len(q)), style.QUERY, height=120)
     with middle:
         _strip("k", k.T, t("k"), style.KEY, **by_key)
     with right:
@@ -63,7 +63,7 @@ def steps(lesson: Lesson) -> None:
         lines[t("biased")] = step.biased[row]
     lines[t("masked")] = step.masked[row]
     numbers = [
-        [name, *(f"{x:.2f}".replace("-inf", "-∞").replace("-", "−") for x in xs)]
+        [name, *(f"{x:z.2f}".replace("-inf", "-∞").replace("-", "−") for x in xs)]
         for name, xs in lines.items()
     ]
     numbers.append([t("softmax"), *map(markup.weight, step.weights[row])])
@@ -76,7 +76,7 @@ def steps(lesson: Lesson) -> None:
         weighted = step.weights[row][:, None] * v
         _strip("weighted", weighted.T, t("weighted"), limit=abs(v).max(), **by_key)
     with right:
-        _strip("output", step.output[row], t("output"), limit=abs(v).max(), height=102)
+        _strip("output", step.output[row], t("output"), limit=abs(v).max(), height=120)
         draw.say(t("colours"), "small")
     heads = lesson.info.shapes[kind][1]
     if (sharers := heads // lesson.info.kv_heads) > 1:

@@ -66,7 +66,7 @@ def block(lesson: Lesson) -> None:
         )
         draw.figure("block", figure)
     with right:
-        numbers = [[t(name), f"{x.mean():.2f}", f"{x.var():.2f}"] for name, x in rows.items()]
+        numbers = [[t(name), f"{x.mean():z.2f}", f"{x.var():.2f}"] for name, x in rows.items()]
         st.html(markup.table(numbers, ["", t("mean"), t("variance")]))
     lesson.explain(
         rf"{_PRE if pre_norm else _POST}, \qquad {_NORM}",
@@ -109,7 +109,7 @@ def norms(lesson: Lesson) -> None:
         extra = widgets.slider("padding", t("padding"), 0, 12, 0, 4)
     x, labels = _padded(lesson.backend, sources, extra)
     unpadded, _ = _padded(lesson.backend, sources, 0)
-    features = min(24, x.shape[-1])
+    features = min(10, x.shape[-1])
     cells = x[..., :features].reshape(-1, features)
     names = [label for sentence in labels for label in sentence]
     averaged = {

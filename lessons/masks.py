@@ -105,7 +105,7 @@ def into_softmax(lesson: Lesson) -> None:
     signed = {"scale": "signed", "limit": float(abs(step.biased).max())}
     panels = {
         "scores": (step.biased, signed),
-        "filled": (step.masked, signed | {"allowed": allowed}),
+        "filled": (step.masked, signed | {"allowed": allowed, "colour_bar": False}),
         "weights": (step.weights, {"allowed": allowed}),
     }
     for column, (name, (values, options)) in zip(st.columns(3), panels.items(), strict=True):

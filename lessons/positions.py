@@ -8,7 +8,7 @@ import streamlit as st
 from model import Transformer, simulations
 from model.loading import BUNDLED
 from model.transformer import positional_encoding
-from viz import charts, heatmap, style, vectors
+from viz import charts, heatmap, vectors
 from viz.heatmaps import outline
 
 from .shared import draw, models, pickers, texts, widgets
@@ -166,7 +166,7 @@ def added(lesson: Lesson) -> None:
     for i, (column, (title, values)) in enumerate(zip(st.columns(3), parts.items(), strict=True)):
         with column:
             figure = heatmap(
-                values,
+                values[:, :64],
                 labels,
                 scale="signed",
                 limit=2.5,
@@ -198,7 +198,7 @@ def beyond(lesson: Lesson) -> None:
             height=460,
             **axes,
         )
-        draw.figure("beyond", outline(figure, [((0, usual), (0, bundled.d_model))], style.QUERY))
+        draw.figure("beyond", outline(figure, [((0, usual), (0, bundled.d_model))], "#111"))
     with right:
         measured = models.measurements()["by_length"]
         figure = charts.lines(

@@ -130,7 +130,7 @@ def smoothing(lesson: Lesson) -> None:
         )
         draw.figure("target", figure)
     with right:
-        confidences = 1 - np.geomspace(0.8, 1e-4, 40)
+        confidences = np.append(np.linspace(0.2, 0.95, 31), 1 - np.geomspace(0.04, 1e-4, 15))
         series = {
             f"ε = {e:g}": (confidences, simulations.loss_by_confidence(confidences, _CLASSES, e))
             for e in (epsilon, 0.0)
@@ -145,7 +145,8 @@ def smoothing(lesson: Lesson) -> None:
         draw.figure("loss", figure)
     draw.say(t("convention", right=target[2], other=1 - epsilon))
     lesson.explain(
-        r"q(y) = (1 - \varepsilon)\,[y = y^*] + \varepsilon / |V|, \qquad \mathcal{L} = -\sum_y q(y) \log p(y)",
+        r"q(y) = (1 - \varepsilon)\,[y = y^*] + \varepsilon / |V|, \qquad "
+        r"\mathcal{L} = -\sum_y q(y) \log p(y)",
         learning.smoothed_loss,
     )
 
@@ -212,7 +213,8 @@ def schedule(lesson: Lesson) -> None:
         paper = {"": (steps, [learning.paper_rate(step) for step in steps])}
         draw.figure("paper", charts.lines(paper, title=t("paper_schedule"), height=440, **axes))
     lesson.explain(
-        r"\eta = d_{\mathrm{model}}^{-0.5} \cdot \min(\mathit{step}^{-0.5},\ \mathit{step} \cdot \mathit{warmup}^{-1.5})",
+        r"\eta = d_{\mathrm{model}}^{-0.5} \cdot "
+        r"\min(\mathit{step}^{-0.5},\ \mathit{step} \cdot \mathit{warmup}^{-1.5})",
         learning.paper_rate,
         learning.linear_rate,
     )

@@ -157,7 +157,7 @@ def _delimiter(text: str) -> str:
 
 
 def _has_spreadsheet_quotes(text: str) -> bool:
-    """In tab-separated corpora a quotation mark is text; a spreadsheet wraps whole cells in them."""
+    """In tab-separated corpora a quotation mark is text; a spreadsheet quotes whole cells."""
     cells, rest = _QUOTED_CELL.findall(text), _QUOTED_CELL.sub("", text)
     if not cells or '"' in rest:
         return False

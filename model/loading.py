@@ -35,7 +35,8 @@ def load(
         return NativeBackend(name, checkpoint.load(folder))
     if not hub_installed():
         raise LabError(
-            f'{name} is no checkpoint folder, and hub models need the hub extra: pip install ".[hub]"',
+            f"{name} is no checkpoint folder, and hub models need the hub extra: "
+            'in the project\'s folder, run pip install ".[hub]"',
             "no_hub",
         )
     from .hub.loading import load_hub_model  # imports transformers, which takes seconds

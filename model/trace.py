@@ -50,7 +50,8 @@ class AttentionMap:
     def rows(self) -> list[str]:
         if not self.following:
             return [token.label for token in self.queries]
-        return [f"{a.label} → {b.label}" for a, b in zip(self.queries, self.following, strict=True)]
+        pairs = zip(self.queries, self.following, strict=True)
+        return [a.label if a.padding else f"{a.label} → {b.label}" for a, b in pairs]
 
     @property
     def columns(self) -> list[str]:

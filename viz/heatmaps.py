@@ -69,8 +69,8 @@ def heatmap(
         "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "tickfont": {"size": 12}},
         "hoverongaps": False,
         "hovertemplate": "%{y}<br>%{x}<br><b>%{z:.3f}</b><extra></extra>",
-        "xgap": int(z.shape[1] <= 40),
-        "ygap": int(z.shape[0] <= 40),
+        "xgap": int(z.shape[1] <= (40 if columns else 16)),
+        "ygap": int(z.shape[0] <= (40 if rows else 16)),
     }
     small = max(z.shape) <= _MOST_NUMBERS
     worded = not isinstance(text, bool)
@@ -84,7 +84,15 @@ def heatmap(
     if minus_infinity.any() and small:
         y, x = np.nonzero(minus_infinity)
         data.append(
-            {"type": "scatter", "mode": "text", "x": x, "y": y, "text": "−∞", "hoverinfo": "skip"}
+            {
+                "type": "scatter",
+                "mode": "text",
+                "x": x,
+                "y": y,
+                "text": "−∞",
+                "textfont": {"size": 12},
+                "hoverinfo": "skip",
+            }
         )
 
     shown_rows, shown_columns = (min(len(x or ()), _MOST_LABELS) for x in (rows, columns))
@@ -101,14 +109,14 @@ def heatmap(
     )
     if title_colour:
         layout["title"]["font"]["color"] = title_colour
-    layout["xaxis"]["autotickangles"] = [0, -45, -90] if z.shape[1] <= 14 else [0, -90]
+    layout["xaxis"]["autotickangles"] = [0, -50, -90] if z.shape[1] <= 14 else [0, -90]
     return style.figure({"data": data, "layout": layout})
 
 
 def _number(value: float, limit: float) -> str:
     if np.isnan(value):
         return ""
-    return f"{value:.{2 if limit < 10 else 1 if limit < 100 else 0}f}".replace("-", "−")
+    return f"{value:z.{2 if limit < 10 else 1 if limit < 100 else 0}f}".replace("-", "−")
 
 
 def _axis(
@@ -121,7 +129,7 @@ def _axis(
     """Cells sit at whole numbers. As categories, repeated labels would merge into one."""
     spec = style.axis(title, colour, range=span, showgrid=False, zeroline=False, type="linear")
     if labels is None:
-        return spec | {"showticklabels": count > 1} | ({"dtick": 1} if count <= 8 else {})
+        return spec | {"visible": count > 1} | ({"dtick": 1} if count <= 8 else {})
     every = -(-count // _MOST_LABELS) if count > _MOST_LABELS else 1
     ticks = {
         "tickvals": list(range(0, count, every)),

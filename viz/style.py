@@ -24,7 +24,12 @@ def plain(text: str) -> str:
 def axis(title: str = "", colour: str | None = None, **options: Any) -> Spec:
     font = {"size": 15} | ({"color": colour} if colour else {})
     title_spec = {"text": plain(title), "font": font, "standoff": 8}
-    shared = {"automargin": True, "gridcolor": "#8884", "zerolinecolor": "#8888"}
+    shared = {
+        "automargin": True,
+        "exponentformat": "none",
+        "gridcolor": "#8884",
+        "zerolinecolor": "#8888",
+    }
     return {"title": title_spec, **shared, **options}
 
 
@@ -37,6 +42,7 @@ def layout(title: str, height: int, **options: Any) -> Spec:
         "margin": {"l": 8, "r": 8, "t": 34 if title else 12, "b": 8},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
+        "minreducedheight": 16,
         "showlegend": False,
         "dragmode": False,  # a finger on a figure scrolls the page
         **options,

@@ -23,7 +23,7 @@ def kind(info: Architecture, default: str = "cross") -> str:
 
 
 def telling_head(attention: AttentionMap, kind: str) -> tuple[int, int]:
-    """A head worth a first look: the best aligner, or the one that best finds the previous token."""
+    """A head worth a first look: the best at aligning, or at finding the previous token."""
     return best_head([attention], "alignment" if kind == "cross" else "previous")
 
 

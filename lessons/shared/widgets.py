@@ -76,14 +76,14 @@ def slider(
     name: str, label: str, low: Number, high: Number, default: Number, step: Number
 ) -> Number:
     value = state.number(name, low, high, default)
-    st.slider(label, low, high, step=step, width=170, **_bound(name, value, (label, low, high)))
+    st.slider(label, low, high, step=step, width=150, **_bound(name, value, (label, low, high)))
     return value
 
 
 def steps(name: str, label: str, options: Sequence[int], default: int) -> int:
     """A slider over a few values."""
     value = state.choice(name, options, default)
-    st.select_slider(label, options, width=170, **_bound(name, value, (label, *options)))
+    st.select_slider(label, options, width=150, **_bound(name, value, (label, *options)))
     return value
 
 

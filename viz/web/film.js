@@ -14,7 +14,7 @@ const card = (title, ...content) => html("section", {}, html("p", {}, title), ..
 function triangle({ fed, own }, row, colour) {
   const first = Math.max(0, row + 1 - MOST_ROWS);
   const count = Math.min(fed.length, MOST_ROWS);
-  const side = Math.max(13, Math.min(26, 170 / count));
+  const side = Math.max(14, Math.min(32, 250 / count));
   const parts = range(row + 1 - first).flatMap((q) => [
     svg("text", { x: 84, y: (q + 0.5) * side, "font-size": Math.min(15, side - 1) }, fed[first + q]),
     ...range(row + 1 - first).map((k) => {

@@ -29,7 +29,7 @@ function build(root, { shape: [layers, heads], scores, sort, words, scale }, cho
     }
     return button;
   });
-  const side = scores ? 44 : Math.max(28, Math.min(heads > 1 ? 64 : 96, 440 / heads - 4, 400 / layers - 4));
+  const side = scores ? 44 : Math.max(28, Math.min(heads > 1 ? 64 : 96, 440 / heads - 5, 400 / layers - 5));
   root.style.setProperty("--side", `${Math.floor(side)}px`);
   if (sort) {
     root.style.gridTemplateColumns = "repeat(5, auto)";

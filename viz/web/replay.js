@@ -15,7 +15,7 @@ export function replay(root) {
     shown = signature;
     controls.replaceChildren(player(frames.length, header.frame, words, (index, moved) => {
       const { step, translation, weights: z } = frames[index];
-      result.textContent = translation || "…";
+      result.textContent = translation || words.nothing;
       const text = map.data[0].text && z.map((row) => row.map((weight) => weight.toFixed(2)));
       plotMap({ data: [{ ...map.data[0], z, text }], layout: map.layout });
       const x = Math.max(step, 1);

@@ -18,7 +18,7 @@ export function switches(root, send) {
           button.setAttribute("aria-pressed", chosen.has(name));
           send({ off: [...chosen].sort().join(",") });
         },
-      }, changes[name]?.toFixed(2) ?? "");
+      }, changes[name]?.toFixed(2).replace("-0.00", "0.00") ?? "");
       return button;
     }
 

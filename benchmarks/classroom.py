@@ -1,0 +1,118 @@
+"""A class on one laptop: many websocket visitors on one server, on loopback, for a set time.
+
+python -m benchmarks.classroom [--visitors 60] [--minutes 10] [--trainers 2]
+"""
+
+import argparse
+import json
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import psutil
+
+from . import harness
+from .visitor import Screen, Visitor, all_views
+
+_WORDS = (
+    ["My brother", "Our teacher", "The doctor", "Her friend", "That girl", "His father"],
+    ["bought", "found", "wanted", "sold", "lost", "saw"],
+    ["new", "old", "red", "small", "cheap", "good"],
+    ["books", "cars", "apples", "shoes", "pens", "chairs"],
+    ["today", "yesterday", "at school", "last year", "in the city"],
+)
+
+
+class Student:
+    """Every third action is a new sentence, which holds the student's own number."""
+
+    def __init__(self, number: int, visitor: Visitor) -> None:
+        self.number, self.visitor = number, visitor
+        self.rng, self.sentence, self.actions = random.Random(number), None, number
+        self.errors = self.strangers = 0
+        self.views = all_views()
+
+    def act(self) -> float:
+        self.actions += 1
+        if self.actions % 3 == 0:
+            return self.type()
+        page, view = self.rng.choice(self.views)
+        return self._check(self.visitor.open(page, view=view))  # the session must carry the text
+
+    def type(self) -> float:
+        who, did, *rest = map(self.rng.choice, _WORDS)
+        self.sentence = f"{who} {did} {self.number} {' '.join(rest)}."
+        return self._check(self.visitor.type(self.sentence))
+
+    def train(self) -> float:
+        """Watch a run, as its page does each second, and start the next when it ends."""
+        screen = self.visitor.open("train-your-own")
+        if any(button.id.endswith("-start") for button in screen.of("button")):
+            self.visitor.click("start")
+        return self._check(screen)
+
+    def _check(self, screen: Screen) -> float:
+        self.errors += screen.failed
+        self.strangers += screen.query.get("text") != self.sentence
+        return screen.seconds
+
+
+def measure(visitors: int, minutes: float, trainers: int) -> dict:
+    waits, bursts, memory = [], [], []
+    together = threading.Barrier(visitors, timeout=120)
+
+    with harness.app() as server:
+        with Visitor(server.port) as teacher:
+            teacher.open()
+        end = time.monotonic() + 60 * minutes
+
+        def attend(number: int) -> Student:
+            with Visitor(server.port, "zh-CN" if number % 2 else "en-US") as visitor:
+                student, training = Student(number, visitor), number < trainers
+                time.sleep(student.rng.uniform(0, 5))
+                visitor.open()
+                while time.monotonic() < end:
+                    wait = student.train() if training else student.act()
+                    waits.extend([] if training else [wait])
+                    time.sleep(max(0, (1 if training else student.rng.uniform(3, 7)) - wait))
+                for burst in range(3):  # everyone submits a new sentence at the same instant
+                    if training:
+                        student.train()
+                    else:
+                        page, view = student.rng.choice(student.views)
+                        visitor.open(page, view=view)
+                    together.wait()
+                    bursts.append((burst, student.type()))
+                    together.wait()
+                return student
+
+        with ThreadPoolExecutor(visitors) as pool:
+            futures = [pool.submit(attend, number) for number in range(visitors)]
+            process = psutil.Process(server.process.pid)
+            cpu_before, began = sum(process.cpu_times()[:2]), time.monotonic()
+            while not all(future.done() for future in futures):
+                memory.append(process.memory_info().rss / 1e6)
+                time.sleep(1)
+            cores = (sum(process.cpu_times()[:2]) - cpu_before) / (time.monotonic() - began)
+            students = [future.result() for future in futures]
+        tracebacks = server.log.read_text(encoding="utf-8").count("Traceback")
+
+    return {
+        "actions": len(waits),
+        "seconds": {f"p{q}": round(float(np.percentile(waits, q)), 2) for q in (50, 95, 99)},
+        "slowest_of_each_burst": [round(max(s for b, s in bursts if b == n), 1) for n in range(3)],
+        "errors": sum(student.errors for student in students) + tracebacks,
+        "saw_anothers_state": sum(student.strangers for student in students),
+        "peak_megabytes_by_tenth": [round(part.max()) for part in np.array_split(memory, 10)],
+        "server_cores_used": round(cores, 2),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--visitors", type=int, default=60)
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--trainers", type=int, default=0, help="how many of them train models")
+    print(json.dumps(measure(**vars(parser.parse_args()))))

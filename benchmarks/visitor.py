@@ -1,0 +1,125 @@
+"""A visitor without a browser: speaks Streamlit's websocket protocol, and reads what comes back."""
+
+import html
+import json
+import re
+import time
+import tomllib
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlencode
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import connect
+
+from .harness import ROOT
+
+_INTERRUPTED = ForwardMsg.FINISHED_EARLY_FOR_RERUN
+_NOTICE = re.compile(r'<p class="lab-notice ?(\w*)" role="alert">(.*?)</p>', re.DOTALL)
+
+
+@dataclass
+class Screen:
+    """What one run of a page sent."""
+
+    query: dict[str, str]  # of the URL, after the run
+    seconds: float = 0.0
+    elements: list = field(default_factory=list)
+
+    def of(self, kind: str) -> list:
+        return [getattr(each, kind) for each in self.elements if each.WhichOneof("type") == kind]
+
+    @property
+    def markup(self) -> str:
+        return "\n".join(each.body for each in self.of("html"))
+
+    @property
+    def notices(self) -> list[str]:
+        return [html.unescape(text) for _, text in _NOTICE.findall(self.markup)]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.of("exception")) or "failure" in dict(_NOTICE.findall(self.markup))
+
+    @property
+    def drawings(self) -> list[dict]:
+        """Each drawing's header, with a Plotly figure's content under "figure"."""
+        found = []
+        for payload in (each.bytes for each in self.of("bidi_component") if each.bytes):
+            end = 4 + int.from_bytes(payload[:4], "little")
+            header = json.loads(payload[4:end])
+            if header["view"] == "figure":
+                header["figure"] = json.loads(payload[end:])
+            found.append(header)
+        return found
+
+    def widget_id(self, key: str) -> str:
+        widgets = [*self.of("button"), *self.of("text_input")]
+        return next(each.id for each in widgets if each.id.endswith(f"-{key}"))
+
+
+class Visitor:
+    def __init__(self, port: int, locale: str = "en-US") -> None:
+        address = f"ws://127.0.0.1:{port}/_stcore/stream"
+        options = {"max_size": None, "proxy": None, "compression": None, "ping_interval": None}
+        self._connection = connect(address, subprotocols=["streamlit"], open_timeout=60, **options)
+        self._locale, self._page = locale, ""
+        self.screen = Screen({})
+
+    def __enter__(self) -> "Visitor":
+        self._socket = self._connection.__enter__()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._connection.__exit__(*error)
+
+    def open(self, page: str = "", **query: object) -> Screen:
+        self._page = page
+        return self._rerun({name: str(value) for name, value in query.items()})
+
+    def type(self, sentence: str) -> Screen:
+        box = {"id": self.screen.widget_id("choice-text"), "string_value": sentence}
+        return self._rerun(self.screen.query, box)
+
+    def click(self, key: str) -> Screen:
+        button = {"id": self.screen.widget_id(key), "trigger_value": True}
+        return self._rerun(self.screen.query, button)
+
+    def refresh(self) -> Screen:
+        return self._rerun(self.screen.query)
+
+    def _rerun(self, query: dict[str, str], widget: dict | None = None) -> Screen:
+        request = BackMsg()
+        request.rerun_script.page_name = self._page
+        request.rerun_script.query_string = urlencode(query)
+        request.rerun_script.context_info.locale = self._locale
+        if widget:
+            request.rerun_script.widget_states.widgets.add(**widget)
+        began, screen = time.perf_counter(), Screen(query)
+        self._socket.send(request.SerializeToString())
+        while True:
+            message = ForwardMsg.FromString(self._socket.recv(timeout=300))
+            kind = message.WhichOneof("type")
+            if kind == "new_session":
+                screen.elements.clear()
+            elif kind == "delta" and message.delta.HasField("new_element"):
+                screen.elements.append(message.delta.new_element)
+            elif kind == "page_info_changed":
+                text = message.page_info_changed.query_string
+                screen.query = dict(parse_qsl(text, keep_blank_values=True))
+            elif kind == "script_finished" and message.script_finished != _INTERRUPTED:
+                break
+        screen.seconds, self.screen = time.perf_counter() - began, screen
+        return screen
+
+
+def all_views() -> list[tuple[str, str]]:
+    """Every page's URL path with each of its views, as the English texts list them."""
+    texts = tomllib.loads((ROOT / "assets" / "text" / "en.toml").read_text(encoding="utf-8"))
+    return [
+        ("" if page == "overview" else page, key.removesuffix("_look"))
+        for page, table in texts.items()
+        if isinstance(table, dict)
+        for key in table
+        if key.endswith("_look")
+    ]
