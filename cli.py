@@ -42,8 +42,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _fail(message: str, status: int = 1) -> int:
+def _note(message: str) -> None:
     print("attention-lab:", *message.split(), file=sys.stderr)
+
+
+def _fail(message: str, status: int = 1) -> int:
+    _note(message)
     return status
 
 
@@ -78,8 +82,10 @@ def _translate(args: argparse.Namespace) -> None:
             print(flush=True)
             continue
         print(*result.text.split(), flush=True)
+        if backend.info.is_unusually_long(len(backend.encode(line))):
+            _note(f"line {number} is far longer than the sentences that this model was trained on")
         if not result.finished:
-            print(f"attention-lab: line {number} was cut off at the length limit", file=sys.stderr)
+            _note(f"line {number} was cut off at the length limit")
 
 
 def _trace(args: argparse.Namespace) -> None:
@@ -105,8 +111,7 @@ def _analogy(args: argparse.Namespace) -> None:
                 print(f"{word}\t{cosine:.4f}")
             for term in answer.terms:
                 if len(term.pieces) > 1:
-                    note = f"{term.word} is {len(term.pieces)} pieces; their mean is used"
-                    print(f"attention-lab: {note}", file=sys.stderr)
+                    _note(f"{term.word} is {len(term.pieces)} pieces; their mean is used")
         if args.expression is None:
             print(flush=True)
 

@@ -1,5 +1,6 @@
 """Every head at a glance, one in detail, and two side by side."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import streamlit as st
@@ -98,7 +99,7 @@ def every_head(lesson: Lesson) -> None:
         draw.say(t(f"{change}_means"), "small")
     with downloads:
         _downloads(trace, view, layer, head)
-    used = [_ACROSS_HEADS[show]] if show != "each" else []
+    used: list[Callable[..., object]] = [_ACROSS_HEADS[show]] if show != "each" else []
     used += [maps.norm_weighted] * lens.norms
     lesson.explain(formula(lesson), *lesson.backend.code("attention"), *used)
 
@@ -107,7 +108,7 @@ def _downloads(trace: Trace, view: Explorer, layer: int, head: int) -> None:
     """Each file is made only when its button is pressed."""
     words = texts.table("explorer")
     too_large = sum(a.weights.size for a in trace.attention.values()) > _MOST_AS_TEXT
-    files = {
+    files: dict[str, Callable[[], str | bytes]] = {
         "csv": lambda: export.to_csv(view.weights[layer, head], view.rows, view.columns),
         "json": lambda: export.to_json(trace),
         "npz": lambda: export.to_npz(trace),

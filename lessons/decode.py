@@ -1,5 +1,6 @@
 """Generation step by step; for an encoder, the predictions behind a [MASK]."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 
 import streamlit as st
@@ -90,7 +91,7 @@ def steps(lesson: Lesson) -> None:
         },
     }
     draw.view("film", pack("film", film))
-    formulas = {
+    formulas: dict[str, tuple[str, list[Callable[..., object]]]] = {
         "greedy": (r"y_t = \arg\max\ \mathrm{softmax}(z_t)", [decoding.greedy]),
         "sample": (
             r"y_t \sim \mathrm{softmax}(z_t / T)",

@@ -169,11 +169,10 @@ def _arrows(space: Embeddings, answer: Answer) -> None:
 
 
 def direction(lesson: Lesson) -> None:
-    space = lesson.backend.embeddings
+    space, example = lesson.backend.embeddings, models.CATALOGUE["direction"]
     with widgets.row():
-        expression = widgets.text("direction", t("direction"), "she - he", width=320)
-        default = "mother father sister brother daughter son wife husband table water"
-        terms = _terms(space, widgets.text("along", t("words"), default))
+        expression = widgets.text("direction", t("direction"), example["sum"], width=320)
+        terms = _terms(space, widgets.text("along", t("words"), example["words"]))
     answer = _solve(lesson.backend, expression, False)
     reach = embeddings.along(answer.vector, np.stack([term.vector for term in terms]))
     order = np.argsort(-reach)

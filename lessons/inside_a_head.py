@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -27,10 +28,16 @@ _BY_HAND = {
 
 
 def _strip(
-    name: str, values: np.ndarray, title: str, colour: str | None = None, **more: object
+    name: str, values: np.ndarray, title: str, colour: str | None = None, **more: Any
 ) -> None:
-    options = {"scale": "signed", "height": 92, "colour_bar": False, "text": False, **more}
-    figure = heatmap(np.atleast_2d(values), title=title, title_colour=colour, **options)  # type: ignore[arg-type]
+    options: dict[str, Any] = {
+        "scale": "signed",
+        "height": 92,
+        "colour_bar": False,
+        "text": False,
+        **more,
+    }
+    figure = heatmap(np.atleast_2d(values), title=title, title_colour=colour, **options)
     draw.figure(name, figure)
 
 
@@ -43,7 +50,7 @@ def steps(lesson: Lesson) -> None:
         row = pickers.token(seen.rows, t("query_token"), 2)
     q, k, v = seen.q[layer, head, row], seen.k[layer, head], seen.v[layer, head]
     step = seen.steps(layer, head)
-    by_key = {"columns": seen.columns, "row_title": t("dimension"), "height": 250}
+    by_key: dict[str, Any] = {"columns": seen.columns, "row_title": t("dimension"), "height": 250}
 
     left, middle, right = st.columns(3)
     with left:
@@ -98,7 +105,13 @@ def split(lesson: Lesson) -> None:
     labels = [token.label for token in seen.queries]
     projected = seen.q[layer].transpose(1, 0, 2).reshape(tokens, -1)  # before it was split
     sizes = {"n": tokens, "width": heads * d_k, "heads": heads, "d_k": d_k, "head": head}
-    wide = {"rows": labels, "scale": "signed", "colour_bar": False, "height": 235, "text": False}
+    wide: dict[str, Any] = {
+        "rows": labels,
+        "scale": "signed",
+        "colour_bar": False,
+        "height": 235,
+        "text": False,
+    }
     own_columns = (head * d_k, (head + 1) * d_k)
 
     left, right = st.columns([2, 1])

@@ -9,7 +9,7 @@ from model.native import NativeBackend
 from model.transformer import AddAndNorm, FeedForward
 from viz import charts, heatmap, markup, style
 from viz.diagram import Block, Stack, diagram
-from viz.heatmaps import outline
+from viz.heatmaps import Span, outline
 from viz.payload import pack
 
 from .masks import edited_batch
@@ -112,7 +112,7 @@ def norms(lesson: Lesson) -> None:
     features = min(10, x.shape[-1])
     cells = x[..., :features].reshape(-1, features)
     names = [label for sentence in labels for label in sentence]
-    averaged = {
+    averaged: dict[str, tuple[int | tuple[int, ...], tuple[Span, Span]]] = {
         "layer_norm": (-1, ((0, features), (0, 1))),
         "batch_norm": ((0, 1), ((0, 1), (0, len(cells)))),
     }
@@ -237,6 +237,7 @@ def lens(lesson: Lesson) -> None:
         title=t("lens_title"),
         row_title=pickers.words(stack)["queries"],
         column_title=t("after_layer"),
+        colours=(style.QUERY, None),
         height=480,
     )
     draw.figure("lens", figure)

@@ -1,6 +1,7 @@
 """Positional encoding: the table, its waves, what it makes easy, and how far it carries."""
 
 import math
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -9,7 +10,7 @@ from model import Transformer, simulations
 from model.loading import BUNDLED
 from model.transformer import positional_encoding
 from viz import charts, heatmap, vectors
-from viz.heatmaps import outline
+from viz.heatmaps import Scale, outline
 
 from .shared import draw, models, pickers, texts, widgets
 from .shared.lesson import Lesson, Page
@@ -38,7 +39,7 @@ def _encoding(lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _table_figure(name: str, values: np.ndarray, title: str, limit: float | None = 1) -> None:
-    axes = {"row_title": t("position"), "column_title": t("dimension")}
+    axes: dict[str, Any] = {"row_title": t("position"), "column_title": t("dimension")}
     draw.figure(name, heatmap(values, scale="signed", limit=limit, title=title, height=440, **axes))
 
 
@@ -101,8 +102,8 @@ def distance(lesson: Lesson) -> None:
     products, middle = encoding @ encoding.T, len(encoding) // 2
     left, right = st.columns(2)
     with left:
-        axes = {"row_title": t("position"), "column_title": t("position")}
-        scale = "signed" if products.min() < 0 else "positive"
+        axes: dict[str, Any] = {"row_title": t("position"), "column_title": t("position")}
+        scale: Scale = "signed" if products.min() < 0 else "positive"
         draw.figure(
             "products", heatmap(products, scale=scale, title=t("products"), height=430, **axes)
         )
@@ -189,7 +190,7 @@ def beyond(lesson: Lesson) -> None:
     left, right = st.columns(2)
     with left:
         encoding = positional_encoding(2 * bundled.max_tokens, bundled.d_model).numpy()
-        axes = {"row_title": t("position"), "column_title": t("dimension")}
+        axes: dict[str, Any] = {"row_title": t("position"), "column_title": t("dimension")}
         figure = heatmap(
             encoding,
             scale="signed",

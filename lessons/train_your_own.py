@@ -3,6 +3,7 @@
 import logging
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import streamlit as st
 import torch
@@ -107,7 +108,7 @@ def _progress(progress: Progress, recipe: Recipe, waiting: bool) -> None:
         t(status, step=step, steps=toy.STEPS, seconds=progress.seconds, accuracy=accuracy),
     )
     left, right = st.columns(2)
-    axes = {"x_title": t("step"), "x_range": (0, toy.STEPS), "height": 200}
+    axes: dict[str, Any] = {"x_title": t("step"), "x_range": (0, toy.STEPS), "height": 200}
     with left:
         losses = {"": (range(1, step + 1), progress.losses)}
         draw.figure("loss", charts.lines(losses, title=t("training_loss"), y_range=(0, 6), **axes))

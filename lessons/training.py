@@ -206,7 +206,7 @@ def _curve(points: list[dict[str, Any]], name: str) -> tuple[list[int], list[flo
 
 
 def schedule(lesson: Lesson) -> None:
-    axes = {"x_title": t("step"), "y_title": t("rate")}
+    axes: dict[str, Any] = {"x_title": t("step"), "y_title": t("rate")}
     left, right = st.columns(2)
     with left:
         steps = np.linspace(1, 100_000, 201)

@@ -44,6 +44,9 @@ class Architecture:
     def scaled(self) -> bool:
         return not math.isclose(self.scale, 1)
 
+    def is_unusually_long(self, tokens: int) -> bool:
+        return self.usual_tokens is not None and tokens > self.usual_tokens
+
     def layer_cost(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Multiplications in one self-attention layer: between tokens, and on each token alone."""
         heads = next(iter(self.shapes.values()))[1]

@@ -103,12 +103,12 @@ def _read_table(path: Path, text: str, columns: Sequence[int] | None) -> Corpus:
     delimiter = _delimiter(text)
     quoted = delimiter != "\t" or path.suffix.lower() == ".csv" or _has_spreadsheet_quotes(text)
     sample = list(islice(_rows(text, delimiter, quoted), _SAMPLE))
-    header = next((line for line, cells in sample[:10] if _is_header(cells)), 0)
+    header, named = _header(sample)
     body = [cells for line, cells in sample if line > header and _filled(cells) >= 2]
     corpus = Corpus()
     if not body:
         return corpus
-    first, second = columns or _sentence_columns(path, body)
+    first, second = columns or _sentence_columns(path, body, named)
     width = Counter(map(len, body)).most_common(1)[0][0]
     for line, cells in _rows(text, delimiter, quoted, strict=True):
         if line <= header and _filled(cells):
@@ -122,11 +122,10 @@ def _read_table(path: Path, text: str, columns: Sequence[int] | None) -> Corpus:
 
 
 def _rows(text: str, delimiter: str, quoted: bool, strict: bool = False) -> Iterator[Row]:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(
         io.StringIO(text),
         delimiter=delimiter,
-        quoting=quoting,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
         strict=strict,
     )
@@ -166,17 +165,27 @@ def _has_spreadsheet_quotes(text: str) -> bool:
     return every_cell or (had_to and ('""' in text or "," not in rest))
 
 
-def _is_header(cells: list[str]) -> bool:
-    return sum(bool(_HEADING.fullmatch(cell)) for cell in cells) >= 2
+def _header(rows: list[Row]) -> tuple[int, list[int]]:
+    """The header's line, or 0, and the columns that it calls by a language or a role."""
+    header: tuple[int, list[int]] = 0, []
+    for place, (line, cells) in enumerate([row for row in rows if _filled(row[1]) >= 2][:4]):
+        named = [i for i, cell in enumerate(cells) if _HEADING.fullmatch(cell)]
+        if len(named) >= 2:
+            return line, named
+        if named and place == 0:  # one of the languages may be one that we have no name for
+            header = line, named
+    return header
 
 
-def _sentence_columns(path: Path, rows: list[list[str]]) -> list[int]:
+def _sentence_columns(path: Path, rows: list[list[str]], named: list[int]) -> list[int]:
     sentences = Counter(
         i for cells in rows for i, cell in enumerate(cells) if not _NOT_A_SENTENCE.fullmatch(cell)
     )
     found = sorted(i for i, count in sentences.items() if count > len(rows) / 2)
     if len(found) < 2 and all(_filled(cells) == 2 for cells in rows):  # one "language" is numbers
         found = [i for i, cell in enumerate(rows[0]) if cell]
+    if len(found) > 2 and len(set(found) & set(named)) == 2:
+        found = sorted(set(found) & set(named))
     if len(found) != 2:
         raise LabError(
             f"{path} has {len(found)} columns of text: name the two that hold the sentences "

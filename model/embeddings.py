@@ -73,7 +73,7 @@ class Embeddings:
         cosines = self._cosines(vector, without)
         if wide is not None:
             cosines[self._wide != wide] = -np.inf
-        best = best_first(cosines, top) if self.words else []
+        best = best_first(cosines, top).tolist() if self.words else []
         return [(self.words[i], float(cosines[i])) for i in best if np.isfinite(cosines[i])]
 
     def rank(self, vector: np.ndarray, wanted: Term, without: Sequence[Term] = ()) -> int | None:

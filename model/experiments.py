@@ -60,7 +60,7 @@ class Gradients:
 def gradient_norms(network: Transformer, source: Ids, output: Ids, epsilon: float) -> Gradients:
     """Backpropagate one pair's loss, on a copy, so that the shared model stays as it is."""
     twin = copy.deepcopy(network).requires_grad_(True)
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         loss = batch_loss(twin, make_batch([source[:-1]], [output[:-1]]), epsilon)
         gradients = torch.autograd.grad(loss, list(twin.parameters()))
     squares: dict[str, float] = {}

@@ -110,7 +110,8 @@ class ToyRun:
 
     def _batch(self) -> Batch:
         pairs = [pair for _ in range(_BATCH) if (pair := self._pair())[0] not in self._unseen]
-        return make_batch(*([self._tokenizer.encode(p[side]) for p in pairs] for side in (0, 1)))
+        sources, targets = ([self._tokenizer.encode(p[side]) for p in pairs] for side in (0, 1))
+        return make_batch(sources, targets)
 
     def _snapshot(self, step: int) -> dict[str, Any]:
         return snapshot(self._network, self._tokenizer, self._watch, step)

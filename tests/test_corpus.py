@@ -50,6 +50,7 @@ def test_corpus_formats_keep_their_quotation_marks(tmp_path, line, mark):
         [],
         [("English", "Chinese")],
         [("英文", "中文")],
+        [("English", "Putonghua")],
         [("My sentences",)],
         [("Exported by", "Class 3"), ("", ""), ("source", "target")],
     ],
@@ -93,6 +94,7 @@ def test_three_columns_of_text_need_a_choice(tmp_path):
     with pytest.raises(LabError, match="--columns"):
         read(tmp_path, text)
     assert read(tmp_path, text, columns=[1, 2]).pairs == PAIRS
+    assert read(tmp_path, "Topic,English,Chinese\n" + text).pairs == PAIRS
 
 
 def test_an_unclosed_quotation_mark_is_refused_and_swallows_nothing(tmp_path):

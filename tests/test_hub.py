@@ -204,7 +204,7 @@ def test_switching_a_head_off_equals_zeroing_its_slice_of_w_o(get, name, w_o, he
     eager, tokenizer = reference(backend)
     kind, weight = next(iter(backend.info.shapes)), eager.get_submodule(w_o).weight
     assert backend.output_projection(kind, 1)[2].sum() == pytest.approx(
-        weight[head_slice].sum(), abs=1e-2
+        weight[head_slice].sum().item(), abs=1e-2
     )
     weight[head_slice] = 0
     expected = eager(**tokenizer(TEXT, return_tensors="pt")).logits[0]

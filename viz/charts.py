@@ -100,7 +100,7 @@ def bars(
         }
         for i, (name, values) in enumerate(series.items())
     ]
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(map(plain, labels))}
+    ticks: Spec = {"tickvals": list(range(len(labels))), "ticktext": list(map(plain, labels))}
     places = style.axis(label_title, **ticks, showgrid=False, zeroline=False, tickfont={"size": 15})
     values = style.axis(value_title, range=value_range)
     if sideways:

@@ -106,7 +106,7 @@ def rotations(
         }
         data.append(_points(1.17 * pair, names, colour, **text))
         notes.append(_arrow(start, end, colour))
-    span = {"range": (-1.35, 1.35), "constrain": "domain"}
+    span: Spec = {"range": (-1.35, 1.35), "constrain": "domain"}
     xaxis, yaxis = style.axis(x_title, **span), style.axis(y_title, **span, scaleanchor="x")
     layout = style.layout(title, 430, xaxis=xaxis, yaxis=yaxis, annotations=notes)
     return style.figure({"data": data, "layout": layout})

@@ -55,9 +55,8 @@ class Lesson:
     def ids(self, target: str = "") -> tuple[Ids, Ids]:
         """The source and the output, with a notice if the model is out of its depth."""
         source, output = prepare(self.backend, self.text, target)
-        usual = self.info.usual_tokens
-        if usual and len(source) > 1.5 * usual:
-            draw.notice(t("unusually_long", count=len(source), usual=usual))
+        if self.info.is_unusually_long(len(source)):
+            draw.notice(t("unusually_long", count=len(source), usual=self.info.usual_tokens))
         return source, output
 
     def trace(self, target: str = "", logits: bool = False) -> Trace:

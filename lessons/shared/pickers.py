@@ -1,7 +1,9 @@
 """Choosing a head or a token, and drawing one head, the same way on every page."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 
 from model import Trace
@@ -53,21 +55,21 @@ def head_name(kind: str, layer: int, head: int) -> str:
 
 
 def attention_figure(
-    attention: AttentionMap, kind: str, values: object, title: str, **more: object
+    attention: AttentionMap, kind: str, values: np.ndarray, title: str, **more: Any
 ) -> go.Figure:
     """Any (queries, keys) matrix, with that attention's labels."""
-    options = {
+    options: dict[str, Any] = {
         "title": title,
         "row_title": words(kind)["queries"],
         "column_title": words(kind)["keys"],
         "colours": (style.QUERY, style.KEY),
         **more,
     }
-    return heatmap(values, attention.rows, attention.columns, **options)  # type: ignore[arg-type]
+    return heatmap(values, attention.rows, attention.columns, **options)
 
 
 def head_figure(
-    attention: AttentionMap, kind: str, layer: int, head: int, title: str = "", **more: object
+    attention: AttentionMap, kind: str, layer: int, head: int, title: str = "", **more: Any
 ) -> go.Figure:
     title = title or head_name(kind, layer, head)
     weights, allowed = attention.weights[layer, head], attention.allowed[layer]

@@ -89,7 +89,7 @@ def steps(name: str, label: str, options: Sequence[int], default: int) -> int:
 
 def toggle(name: str, label: str, default: bool = False) -> bool:
     value = state.choice(name, [False, True], default)
-    st.toggle(label, **_bound(name, value))
+    st.toggle(label, **_bound(name, value, "toggle"))
     return value
 
 

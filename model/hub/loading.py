@@ -13,8 +13,8 @@ from .backend import HubBackend
 from .files import Progress, check_memory, check_safetensors, fetch
 from .probing import IMPLEMENTATION
 
-transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 

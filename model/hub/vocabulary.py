@@ -26,7 +26,7 @@ class Vocabulary:
         source = tokenizer.get_vocab()
         self._pieces = [
             {token_id: piece for piece, token_id in vocabulary.items()}
-            for vocabulary in (source, tokenizer.get_tgt_vocab() if separate else source)
+            for vocabulary in (source, tokenizer.target_encoder if separate else source)
         ]
         decoder = repr(getattr(getattr(tokenizer, "backend_tokenizer", None), "decoder", ""))
         self._byte_level, self._word_piece = "ByteLevel" in decoder, "WordPiece" in decoder

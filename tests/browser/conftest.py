@@ -1,0 +1,129 @@
+import html
+from contextlib import ExitStack, contextmanager
+from urllib.parse import urlencode, urlsplit
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks import harness
+
+from ..conftest import lacking
+
+expect.set_options(timeout=30_000)
+
+_SETTLED = """() => document.querySelector("[data-testid=stPageLink]")
+  && document.querySelector("[data-test-script-state=notRunning]")
+  && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
+  && document.getElementById("lab-style")?.sheet
+  && [...document.querySelectorAll("[class*=st-key-view-]")].every((v) => v.querySelector(".lab"))
+  && [...document.querySelectorAll(".lab-figure")].every((f) => f.querySelector(".main-svg"))"""
+
+
+class Tab:
+    """A browser tab that notes script errors, outside requests and what it tells the server."""
+
+    def __init__(self, context, url):
+        self.page, self.url = context.new_page(), url
+        self.errors, self.outside, self.sent = [], [], []
+        context.route(self._is_outside, self._refuse)
+        self.page.on("pageerror", lambda error: self.errors.append(error))
+        self.page.on(
+            "websocket", lambda ws: ws.on("framesent", lambda data: self.sent.append(data))
+        )
+
+    @staticmethod
+    def _is_outside(url):
+        return urlsplit(url).scheme.startswith("http") and urlsplit(url).hostname != "127.0.0.1"
+
+    def _refuse(self, route):
+        self.outside.append(route.request.url)
+        route.abort()
+
+    def open(self, path="", **query):
+        self.page.goto(f"{self.url}/{path}?{urlencode(query)}")
+        return self.settle()
+
+    def settle(self):
+        for _ in range(2):  # a rerun may not have begun at the first look
+            self.page.wait_for_timeout(300)
+            self.page.wait_for_function(_SETTLED, timeout=120_000)
+        return self.page
+
+    def type(self, label, text):
+        self.page.get_by_label(label, exact=True).fill(text)
+        self.page.keyboard.press("Enter")
+        self.settle()
+
+    def click(self, text):
+        self.page.get_by_text(text, exact=True).locator("visible=true").first.click()
+        self.settle()
+
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label).click()
+        self.page.get_by_role("option", name=option).click()
+        self.settle()
+
+    def go(self, title):
+        self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
+        self.settle()
+
+    def plot(self, name):
+        return self.page.locator(f".st-key-view-{name} .js-plotly-plot").first
+
+    def values(self, name, axis="z"):
+        """The numbers that Plotly drew; NaN where it drew none."""
+        read = """(plot, axis) => Array.from(plot._fullData[0][axis],
+                    (row) => row?.length ? Array.from(row) : row)"""
+        return np.array(self.plot(name).evaluate(read, axis), dtype=float)
+
+    def ticks(self, name, axis):
+        return [
+            html.unescape(t) for t in self.plot(name).locator(f".{axis}tick").all_text_contents()
+        ]
+
+    def hover_cell(self, name, row, column):
+        rows, columns = self.values(name).shape
+        box = self.plot(name).locator(".nsewdrag").bounding_box()
+        x, y = (column + 0.5) / columns * box["width"], (row + 0.5) / rows * box["height"]
+        self.page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
+        return self.plot(name).locator(".hovertext")
+
+    def download(self, button):
+        with self.page.expect_download() as download:
+            button.click()
+        return download.value.path().read_bytes()
+
+    @contextmanager
+    def without_the_server(self):
+        before = len(self.sent)
+        yield
+        self.page.wait_for_timeout(300)
+        assert len(self.sent) == before
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not harness.find_chromium():
+        lacking("Chromium")
+    with harness.chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def new_tab(browser, server):
+    tabs = []
+    with ExitStack() as contexts:
+
+        def make(url=server.url, **options):
+            options.setdefault("viewport", {"width": 1366, "height": 768})
+            tabs.append(Tab(contexts.enter_context(browser.new_context(**options)), url))
+            return tabs[-1]
+
+        yield make
+    assert [(tab.errors, tab.outside) for tab in tabs] == [([], [])] * len(tabs)
+
+
+@pytest.fixture
+def tab(new_tab):
+    return new_tab()

@@ -1,0 +1,171 @@
+"""What holds on every page: state, languages, layout, literal text and exports."""
+
+import csv
+import io
+import json
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+import psutil
+import pytest
+from numpy.testing import assert_allclose
+from playwright.sync_api import expect
+
+from benchmarks import harness
+from benchmarks.visitor import all_views
+
+from ..conftest import HOSTILE, command, lacking
+
+PAGES = list(dict.fromkeys(page for page, _ in all_views()))
+_OVERLAPS = """(labels) => labels.map((x) => x.getBoundingClientRect()).filter((b, i, all) => {
+  const a = all[i - 1];
+  return a && Math.min(a.right, b.right) - Math.max(a.left, b.left) > 4
+    && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
+}).length"""
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_page_opens_in_chinese_with_its_figure_in_view_and_fits_a_phone(new_tab, path):
+    tab = new_tab(locale="zh-CN")
+    page = tab.open(path)
+    expect(page.get_by_label("句子", exact=True)).to_be_visible()
+    expect(page.locator("[class*=st-key-view-] .lab").first).to_be_in_viewport(ratio=0.9)
+    expect(page.locator(".katex-error")).to_have_count(0)
+    page.set_viewport_size({"width": 390, "height": 800})
+    tab.settle()
+    assert (
+        page.get_by_test_id("stMain").evaluate("main => main.scrollWidth - main.clientWidth") <= 1
+    )
+
+
+def test_choices_survive_another_page_and_another_language(tab):
+    page = tab.open("attention")
+    tab.type("Sentence", "I like tea.")
+    page.get_by_role("button", name="Layer 2, Head 7").click()
+    tab.settle()
+    tab.go("Positions")
+    tab.go("Attention")
+    tab.click("中文")
+    expect(page.get_by_label("句子", exact=True)).to_have_value("I like tea.")
+    expect(tab.plot("explorer")).to_contain_text("被关注的词元")
+    expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "2 7")
+    expect(page.get_by_test_id("stSidebarNav")).to_contain_text("位置编码")
+    page.go_back()
+    expect(page.get_by_label("Sentence", exact=True)).to_have_value("I like tea.")
+
+
+def test_markup_and_special_tokens_stay_text(tab, bundled):
+    page = tab.open("attention", text=HOSTILE, target=HOSTILE)
+    cross = bundled.trace(HOSTILE, HOSTILE).attention["cross"]
+    assert (tab.ticks("explorer", "y"), tab.ticks("explorer", "x")) == (cross.rows, cross.columns)
+    expect(page.locator(".lab-lines .key")).to_have_text(cross.columns)
+    expect(tab.hover_cell("explorer", 0, 0)).to_contain_text("<s> →")
+    tab.open("embeddings", view="similar", words="<b>hi</b> $5 :smile: _a_")
+    assert tab.ticks("pairs", "x") == ["<b>hi</b>", "$5", ":smile:", "_a_"]
+    expect(page.get_by_text("“<b>hi</b>” is not one piece")).to_be_visible()
+
+
+def test_no_labels_overlap_at_40_tokens(tab):
+    tab.open("attention", text="yesterday " * 39, target="我们" * 39)
+    for axis in "xy":
+        labels = tab.plot("explorer").locator(f".{axis}tick text")
+        expect(labels).to_have_count(40)
+        assert labels.evaluate_all(_OVERLAPS) == 0
+
+
+def test_figures_and_numbers_download(tab, bundled):
+    page = tab.open("attention", text="=1+1 我是学生", layer=1, head=2)
+    cross = bundled.trace("=1+1 我是学生").attention["cross"]
+    assert "学生" in tab.download(page.get_by_role("button", name="SVG")).decode()
+    for button in page.get_by_role("button", name="PNG").all():  # grid, heatmap and lines
+        picture = tab.download(button)
+        assert picture.startswith(b"\x89PNG") and len(picture) > 5000
+    tab.click("Download")
+    table = tab.download(page.get_by_role("button", name="CSV")).decode("utf-8-sig")
+    rows = list(csv.reader(io.StringIO(table)))
+    assert_allclose(np.array([row[1:] for row in rows[1:]], float), cross.weights[1, 2], atol=1e-5)
+    stored = json.loads(tab.download(page.get_by_role("button", name="JSON")))
+    assert_allclose(stored["attention"]["cross"], cross.weights, atol=1e-5)
+    arrays = np.load(io.BytesIO(tab.download(page.get_by_role("button", name="NPZ"))))
+    assert_allclose(arrays["cross"], cross.weights, atol=1e-5)
+    assert b'id="payloads"' in tab.download(page.get_by_role("button", name="HTML"))
+
+
+def drawn(frame):
+    return frame.locator(".js-plotly-plot").evaluate("plot => plot.data[0].z")
+
+
+def test_the_handout_works_from_a_file_with_no_server(tab, bundled, tmp_path):
+    text = "</script><img src=x onerror=oops()> 猫"
+    assert command("trace", text, "--out", tmp_path / "handout.html").returncode == 0
+    tab.page.goto((tmp_path / "handout.html").as_uri())
+    tab.page.get_by_role("button", name="Encoder").click()
+    tab.page.get_by_role("button", name="Layer 2, Head 3").click()
+    expect(tab.page.locator("main")).to_have_attribute("data-opened", "2 3")
+    assert_allclose(
+        drawn(tab.page), bundled.trace(text).attention["encoder"].weights[2, 3], atol=1e-4
+    )
+
+
+def test_the_documented_notebook_examples_run_and_draw(tab, bundled, tmp_path):
+    cells = re.findall(
+        r"```python\n(.*?)```", (harness.ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL
+    )
+    *setup, last = cells[0].strip().splitlines()
+    show = f"open('cell.html', 'w', encoding='utf-8').write({last}._repr_html_())"
+    (tmp_path / "notebook.py").write_text("\n".join([*setup, show, *cells[1:]]), "utf-8")
+    (tmp_path / "model.py").write_text("raise SystemExit('imported the wrong file')", "utf-8")
+    subprocess.run([sys.executable, "notebook.py"], cwd=tmp_path, check=True)
+    tab.page.goto((tmp_path / "cell.html").as_uri())
+    cell = tab.page.frame_locator("iframe")
+    expect(cell.locator("main")).to_have_attribute("data-opened", "0 0")
+    assert_allclose(
+        drawn(cell), bundled.trace("I am a student").attention["cross"].weights[0, 0], atol=1e-4
+    )
+
+
+def test_only_a_server_for_a_class_shows_its_link_as_a_qr_code(tab, new_tab):
+    expect(tab.open().locator(".lab-share")).to_have_count(0)
+    with harness.app("--host", "0.0.0.0") as server:
+        code = new_tab(server.url).open().locator(".lab-share img").first
+        assert code.get_attribute("alt") in server.log.read_text("utf-8")
+        assert code.evaluate("image => image.naturalWidth") > 200
+
+
+def test_a_visitor_whose_replica_is_killed_carries_on_at_the_same_view(new_tab, tmp_path):
+    nginx = shutil.which("nginx") or lacking("nginx")
+    with ExitStack() as stack:
+        replicas, port = [stack.enter_context(harness.app()) for _ in range(2)], harness.free_port()
+        config = (harness.ROOT / "deploy/nginx.conf").read_text("utf-8")
+        config = config.replace(":8601;", f":{replicas[0].port};").replace(
+            ":8602;", f":{replicas[1].port};"
+        )
+        (tmp_path / "nginx.conf").write_text(
+            config.replace("listen 8080", f"listen 127.0.0.1:{port}"), "utf-8"
+        )
+        front = stack.enter_context(
+            harness.running([nginx, "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf"], port)
+        )
+        tab = new_tab(front.url)
+        page = tab.open("attention", lang="zh")
+        tab.type("句子", "I like tea.")
+        page.get_by_role("button", name="层 2, 头 7").click()
+        tab.settle()
+        before, url = tab.values("explorer"), page.url
+
+        serving = max(replicas, key=lambda each: psutil.Process(each.process.pid).memory_info().rss)
+        with page.expect_websocket():  # only the replica with a visitor has loaded the model
+            serving.process.kill()
+        expect(page.get_by_test_id("stApp")).to_have_attribute(
+            "data-test-connection-state", "CONNECTED"
+        )
+        tab.settle()
+        assert page.url == url
+        assert_allclose(tab.values("explorer"), before)
+        tab.click("编码器")
+        assert tab.ticks("explorer", "y") == ["I", "like", "tea", ".", "</s>"]
+        expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "2 7")

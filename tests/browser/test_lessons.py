@@ -1,0 +1,257 @@
+"""Each page in Chromium, through clicks and hovers, with what it draws checked against a trace."""
+
+import io
+import re
+import zipfile
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from playwright.sync_api import expect
+
+import model
+from model import heads
+
+from ..conftest import BERT, hub_model, labels
+
+TEXT = "The cat saw the dog."
+
+
+def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled):
+    page = tab.open()
+    tab.type("Sentence", "I am a student")
+    trace = bundled.trace("I am a student")
+    cross = trace.attention["cross"]
+    expect(page.locator(".lab-result")).to_have_text(trace.output)
+    assert_allclose(tab.values("alignment"), cross.weights[heads.best_head([cross])], atol=1e-5)
+    expect(page.locator(".lab-diagram")).to_contain_text(f"8 heads × {len(trace.target)} × 5")
+    tab.click("Masked self-attention")
+    expect(page).to_have_url(re.compile(r"/attention\?text=I\+am\+a\+student&kind=decoder"))
+
+
+def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundled):
+    page = tab.open("attention", text=TEXT)
+    tab.click("Decoder")
+    expect(page.locator(".lab-grid button")).to_have_count(24)
+    page.get_by_role("button", name="Layer 0, Head 6").click()
+    expect(page).to_have_url(re.compile("layer=0&head=6"))
+    tab.settle()
+    decoder = bundled.trace(TEXT).attention["decoder"]
+    weights = decoder.weights[0, 6]
+    assert_allclose(
+        tab.values("explorer"), np.where(decoder.allowed[0], weights, np.nan), atol=1e-4
+    )
+    assert (tab.ticks("explorer", "y"), tab.ticks("explorer", "x")) == (
+        decoder.rows,
+        decoder.columns,
+    )
+    with tab.without_the_server():
+        shown = tab.hover_cell("explorer", 3, 1).locator("tspan.line")
+        expect(shown.first).to_have_text(decoder.rows[3])
+        assert float(shown.last.text_content()) == pytest.approx(weights[3, 1], abs=6e-4)
+        page.locator(".lab-lines .query[data-index='2']").hover()
+        lit = page.locator(".lab-lines .key").evaluate_all(
+            "all => all.map(k => +k.style.getPropertyValue('--lit'))"
+        )
+        assert_allclose(lit, weights[2], atol=1e-4)
+    # The darkest pixel in each row of the thumbnail is that row's largest weight.
+    red = page.locator("[aria-pressed=true] canvas").evaluate(
+        "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
+    )
+    red = np.where(decoder.allowed[0], np.reshape(red[::4], weights.shape), 255)
+    assert red.argmin(axis=1).tolist() == weights.argmax(axis=1).tolist()
+
+
+def test_a_supplied_target_sets_the_rows(tab):
+    tab.open("attention", text="你好")
+    tab.type("Target sentence", "I am a student and you are not")
+    assert tab.values("explorer").shape[0] == 9
+    assert tab.ticks("explorer", "y")[3] == "a → student"
+
+
+def test_a_long_text_on_bert_fetches_the_clicked_head(tab):
+    text = "the cat saw a dog and " * 15
+    weights = hub_model(BERT).trace(text).attention["encoder"].weights
+    page = tab.open("attention", text=text, model=BERT)
+    page.get_by_role("button", name="Layer 7, Head 3").click()
+    expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "7 3")
+    assert_allclose(tab.values("explorer"), weights[7, 3], atol=1e-4)
+
+
+def test_masks_run_the_edited_batch_and_leak_when_switched_off(tab, bundled):
+    page = tab.open("masks", text=TEXT, kind="encoder")
+    tab.click("Edit the batch")
+    page.get_by_label("The other sentences").fill("Hello.")
+    page.keyboard.press("Control+Enter")
+    page.keyboard.press("Escape")
+    tab.settle()
+    assert tab.ticks("mask-2", "x") == ["Hello", ".", "</s>", *["<pad>"] * 4]
+    assert np.isnan(tab.values("mask-2")).tolist() == [[False] * 3 + [True] * 4] * 7
+    tab.open("masks", text=TEXT, batch="Hello.", kind="encoder", view="leak", layer=1, head=1)
+    tab.click("Padding mask")
+    batch = zip(bundled.prepare(TEXT), bundled.prepare("Hello."), strict=True)
+    leaking = bundled.run(*batch, off=["padding_mask"])[1].attention["encoder"]
+    assert_allclose(tab.values("without"), leaking.weights[1, 1], atol=1e-5)
+
+
+def test_positions_follow_the_sliders_and_add_up_to_the_real_input(tab, bundled):
+    page = tab.open("positions", text=TEXT)
+    page.get_by_role("slider", name="Base").press("ArrowLeft")
+    tab.settle()
+    assert tab.values("table")[5, 8] == pytest.approx(np.sin(5 / 1000 ** (8 / 256)), abs=1e-6)
+    tab.click("Added to your sentence")
+    assert_allclose(
+        tab.values("part-2"), bundled.trace(TEXT).tensors["encoder.input"][:, :64], atol=1e-5
+    )
+
+
+def test_embeddings_rank_a_typed_sum_and_the_expected_answer(tab, bundled):
+    page = tab.open("embeddings")
+    tab.click("Arithmetic")
+    tab.type("Sum", "king - man + woman")
+    tab.type("I expect", "queen")
+    space = bundled.embeddings
+    answer = space.solve("king - man + woman", 8)
+    assert tab.ticks("answers", "y") == [word for word, _ in answer.ranked]
+    rank = space.rank(answer.vector, space.term("queen"), answer.terms)
+    expect(page.get_by_text(f"“queen” is ranked {rank:,} of")).to_be_visible()
+    tab.click("Exclude the input words")
+    assert tab.ticks("answers", "y")[0] in ("king", "woman")
+
+
+def test_decoding_plays_without_the_server_and_goes_on_from_a_chosen_token(tab, bundled):
+    page = tab.open("decode", text=TEXT, layer=2, head=1, step=0)
+    trace = bundled.trace(TEXT)
+    with tab.without_the_server():
+        page.get_by_role("button", name="Play").click()
+        expect(page.locator(".lab-player b")).to_contain_text("Step 2")
+        page.get_by_role("button", name="Pause").click()
+        page.get_by_role("slider", name="Step").fill("1")
+        page.get_by_role("button", name="Next", exact=True).click()
+    assert "step=2" in page.url
+    expect(page.locator(".fed b")).to_have_text(
+        [*labels(trace.target[:3]), trace.following[2].label]
+    )
+    expect(page.locator(".triangle rect:not(.masked)")).to_have_count(6)
+    looked = list(map(float, page.locator(".source small").all_text_contents()))
+    assert_allclose(looked, trace.attention["cross"].weights[2, 1, 2], atol=0.006)
+    expect(page.locator(".chosen td").first).to_have_text(f"{trace.logits[2].max():.2f}")
+
+    page.locator(".lab-film tr").nth(2).click()
+    tab.settle()
+    start = (*(token.id for token in trace.following[:2]), int(trace.logits[2].argsort()[-2]))
+    expected = bundled.search(bundled.encode(TEXT), start=start).text
+    expect(page.locator(".lab-result")).to_contain_text(expected)
+    tab.click("Undo my choices")
+    tab.click("Beam search")
+    page.get_by_role("slider", name="Step").press("End")
+    winner = bundled.generate(TEXT, beam=3)
+    expect(page.locator(".tree .won title")).to_have_text(labels(bundled.tokens(winner.ids)))
+    expect(page.locator(".tree .pruned")).to_have_count(
+        sum(b.fate == "pruned" for b in winner.tree)
+    )
+
+
+def test_an_output_at_the_length_limit_is_shown_as_cut_off(tab, bundled):
+    endless = ",".join([str(bundled.encode("我")[0])] * bundled.room(bundled.encode("Hi")))
+    expect(tab.open("decode", text="Hi", forced=endless).locator(".lab-result")).to_contain_text(
+        "cut off"
+    )
+
+
+def test_inside_a_head_follows_the_chosen_query_and_the_typed_numbers(tab, bundled):
+    page = tab.open("inside-a-head", text=TEXT, kind="encoder", layer=1, head=4)
+    tab.choose("Query", "dog")
+    encoder = bundled.trace(TEXT).attention["encoder"]
+    assert_allclose(tab.values("products"), (encoder.q[1, 4, 4] * encoder.k[1, 4]).T, atol=1e-4)
+    assert_allclose(tab.values("output")[0], encoder.steps(1, 4).output[4], atol=1e-4)
+    expect(page.locator(".lab-weight")).to_have_text([f"{w:.2f}" for w in encoder.weights[1, 4, 4]])
+    tab.click("By hand")
+    page.get_by_label("Query matrix").fill("0, 0, 0, 0\n" * 4)
+    page.keyboard.press("Control+Enter")
+    tab.settle()
+    assert_allclose(tab.values("weights"), np.full((3, 3), 1 / 3), atol=1e-6)
+
+
+def test_layers_show_a_norm_that_adds_up_and_padding_moves_only_batch_norm(tab, bundled):
+    page = tab.open("layers", text=TEXT)
+    tab.click("Decoder")
+    residual, update, total, standard, gain, bias, normed = tab.values("block")
+    assert_allclose(normed, bundled.trace(TEXT).tensors["decoder.0.self.normed"][1], atol=1e-5)
+    assert_allclose(residual + update, total, atol=1e-5)
+    assert_allclose(standard * gain + bias, normed, atol=1e-4)
+    tab.click("LayerNorm or BatchNorm")
+    page.get_by_role("slider", name="Extra padding").press("End")
+    tab.settle()
+    layer, batch = (
+        page.locator(".lab-table").nth(n).locator("td").all_text_contents() for n in (0, 1)
+    )
+    assert layer[::2] == layer[1::2] and batch[::2] != batch[1::2]
+
+
+def test_training_shows_each_positions_loss_and_replays_the_real_run(tab, bundled):
+    page = tab.open("training", text=TEXT)
+    tab.type("Target sentence", "我喜欢咖啡。")
+    assert_allclose(
+        tab.values("losses", "y"), bundled.trace(TEXT, "我喜欢咖啡。").losses(), atol=1e-4
+    )
+    tab.open("training", view="replay", watched=0, layer=2, head=0)
+    last = bundled.checkpoint.history["snapshots"][-1]["sentences"][0]
+    with tab.without_the_server():
+        page.get_by_role("slider", name="Step").press("End")
+        expect(page.locator(".lab-result")).to_have_text(bundled.generate(last["text"]).text)
+    assert_allclose(tab.values("replay"), last["cross"][2][0])
+
+
+def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, new_tab, tmp_path):
+    page = tab.open("train-your-own")
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_text(re.compile(r"Step \d\d+ of"))).to_be_visible()
+    page.get_by_role("button", name="Stop", exact=True).last.click()
+    expect(page.get_by_text("Finished after")).to_be_visible()
+    assert 10 <= len(tab.values("loss", "y")) < 600
+    zipfile.ZipFile(
+        io.BytesIO(tab.download(page.get_by_role("button", name="Download")))
+    ).extractall(tmp_path)
+    tab.click("Open it in the other pages")
+    tab.type("Sentence", "a b c")
+    tab.click("Encoder")
+    page.get_by_role("button", name="Layer 1, Head 3").click()
+    tab.settle()
+    downloaded = model.load(tmp_path / "my-model").trace("a b c").attention["encoder"]
+    assert_allclose(tab.values("explorer"), downloaded.weights[1, 3], atol=0.01)  # saved as float16
+    other = new_tab()
+    other.page.goto(page.url)
+    expect(other.page.get_by_role("alert").filter(has_text="a visitor trained")).to_be_visible()
+
+
+def test_heads_are_sorted_by_a_score_and_switched_off_by_a_click(tab, bundled):
+    page = tab.open("heads", text=TEXT)
+    tab.choose("Pattern", "Next token")
+    weights = bundled.trace(TEXT).attention["encoder"].weights
+    scores = weights.diagonal(1, 2, 3).mean(axis=-1)
+    layer, head = np.unravel_index(scores.argmax(), scores.shape)
+    expect(page.locator(".lab-grid button").first).to_have_text(f"{layer}·{head}{scores.max():.2f}")
+    assert_allclose(tab.values("explorer"), weights[layer, head], atol=1e-4)
+    tab.click("Switch heads off")
+    off = [f"cross.2.{n}" for n in range(8)]
+    for name in off:
+        page.locator(f"[data-name='{name}']").click()
+    expect(page.get_by_text("With 8 switched off")).to_be_visible()
+    expect(page.locator(".lab-result").last).to_contain_text(bundled.generate(TEXT, off=off).text)
+    tab.click("Measure all 72 heads, one at a time")
+    source, output = bundled.prepare(TEXT)
+    change = heads.importance(bundled, source, output, bundled.trace(TEXT), "cross.2.1")
+    expect(page.locator("[data-name='cross.2.1']")).to_have_text(f"{change:z.2f}")
+
+
+def test_an_experiment_shows_the_real_model_before_and_after(tab, bundled):
+    page = tab.open("experiments", text=TEXT, layer=2, head=1)
+    tab.click("√d_k")
+    source, output = bundled.prepare(TEXT)
+    for name, off in ("before", []), ("after", ["score_scale"]):
+        expected = bundled.run([source], [output], off)[0].attention["cross"].weights[2, 1]
+        assert_allclose(tab.values(name), expected, atol=1e-5)
+    expect(page.locator(".lab-result").last).to_contain_text(
+        bundled.generate(TEXT, off=["score_scale"]).text
+    )
