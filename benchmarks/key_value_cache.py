@@ -1,10 +1,11 @@
-"""What reusing keys and values saves: 16 greedy steps with the cache, and with a fresh one each.
+"""What reusing keys and values saves: 16 greedy steps with it and without.
 
 python -m benchmarks.key_value_cache
 """
 
 import json
 import timeit
+from unittest import mock
 
 import torch
 
@@ -25,16 +26,13 @@ def compare(name: str) -> dict:
     backend = model.load(name)
     source = backend.encode(TEXT)
 
-    def fresh():
+    def stepper():
         return backend._next_logits(source, NO_PROBE)
 
-    if name != "bundled":
-        uncached = milliseconds(lambda: lambda outputs: fresh()(outputs))
-        return {"cached_ms": milliseconds(fresh), "uncached_ms": uncached}
-    # It has no cache. With one, each step would cost at least as much as the first does now.
-    first_step = fresh()
-    floor = milliseconds(lambda: lambda outputs: first_step([()]))
-    return {"uncached_ms": milliseconds(fresh), "every_step_like_the_first_ms": floor}
+    reusing = milliseconds(stepper)
+    owner = "model.reuse" if name == "bundled" else "model.hub.backend"
+    with mock.patch(f"{owner}.parent_rows", return_value=None):  # every step now starts over
+        return {"reusing_ms": reusing, "recomputing_ms": milliseconds(stepper)}
 
 
 if __name__ == "__main__":

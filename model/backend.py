@@ -131,7 +131,7 @@ class Backend(ABC):
             return length_limit(len(source), self.info.max_tokens)
         return min(_CONTINUATION, self.info.max_tokens + 1 - len(source))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def search(
         self,
         source: Ids,
@@ -145,8 +145,14 @@ class Backend(ABC):
             raise LabError(f"{self.name} has no decoder, so it cannot generate text", "no_decoder")
         if beam < 1 or (beam > 1 and sampling):
             raise LabError("choose a beam of at least 1, or sampling, but not both")
-        next_logits = self._next_logits(source, Probe(edits=edits_for(self.info, off)))
-        limit = self.room(source)
+        probe, limit = Probe(edits=edits_for(self.info, off)), self.room(source)
+
+        def afresh(outputs: Sequence[Ids]) -> np.ndarray:
+            return self._next_logits(source, probe)(outputs)
+
+        # Without the causal mask a new token changes the earlier ones, so nothing can be reused.
+        causal = self.info.causal and "causal_mask" not in off
+        next_logits = self._next_logits(source, probe) if causal else afresh
         tree: list[Branch] = []
         if sampling:
             ids = decoding.sample(next_logits, self._ends, limit, sampling, start)
@@ -156,7 +162,7 @@ class Backend(ABC):
             ids = decoding.greedy(next_logits, self._ends, limit, start)
         return Generation(self._decode(ids), ids, ids[-1] in self._ends, tuple(tree))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def run(
         self,
         sources: Sequence[Ids],

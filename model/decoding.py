@@ -100,6 +100,13 @@ def beam_search(
     return max(finished or alive, key=beam_score).ids, tree
 
 
+def parent_rows(outputs: Sequence[Ids], previous: Sequence[Ids]) -> list[int] | None:
+    """Which of the previous step's outputs each one grew from; None if any is new."""
+    if all(ids and ids[:-1] in previous for ids in outputs):
+        return [previous.index(ids[:-1]) for ids in outputs]
+    return None
+
+
 def best_first(values: np.ndarray, count: int) -> np.ndarray:
     """The indices of the `count` largest values. Ties go to the lower index, as in argmax."""
     count = min(count, len(values))

@@ -12,6 +12,7 @@ from .backend import Backend, Padded, Part
 from .checkpoint import Checkpoint
 from .decoding import Ids, NextLogits
 from .probe import Probe
+from .reuse import ReusingDecoder
 from .tokenizer import END, START
 from .trace import SITES
 from .transformer import (
@@ -105,15 +106,7 @@ class NativeBackend(Backend):
         self.network(source.ids, target.ids, probe)
 
     def _next_logits(self, source: Ids, probe: Probe) -> NextLogits:
-        source_ids = torch.tensor([source])
-        memory = self.network.encode(source_ids, probe)  # once, however long the output grows
-
-        def next_logits(outputs: Sequence[Ids]) -> np.ndarray:
-            target = torch.tensor([(START, *ids) for ids in outputs])
-            x = self.network.decode(target, memory, source_ids, probe)
-            return self.network.unembed(x[:, -1]).numpy()
-
-        return next_logits
+        return ReusingDecoder(self.network, source, probe)
 
 
 def part_of(parameter_name: str) -> str:

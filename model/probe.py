@@ -6,7 +6,6 @@ in the probe, so any number of threads can share one model.
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Mapping
 
 import torch
@@ -46,9 +45,13 @@ class Probe:
         """The same probe, with `part.` put before every name."""
         if not (self._record or self._edits):
             return self
-        inner = copy.copy(self)
-        inner._prefix = f"{self._prefix}{part}."
+        inner = Probe(self._record, self._edits, self.rng)
+        inner.tensors, inner._prefix = self.tensors, f"{self._prefix}{part}."
         return inner
+
+    def with_edits(self, edits: Edits) -> Probe:
+        """A probe that makes these edits too, and records nothing."""
+        return Probe(edits={**self._edits, **edits}, rng=self.rng)
 
 
 NO_PROBE = Probe()

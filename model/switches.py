@@ -84,7 +84,7 @@ def edits_for(
 def _mask_edit(causal: bool, real: Tensor | None) -> Callable[[Tensor], Tensor]:
     def edit(mask: Tensor) -> Tensor:
         allowed = torch.ones_like(mask)
-        if causal:  # the last rows only, when earlier ones come from a cache
+        if causal:  # the last rows only, when earlier keys are being reused
             allowed = allowed & causal_mask(mask[:, 0, 0])[-mask.size(2) :]
         return allowed if real is None else allowed & real[:, None, None, :]
 

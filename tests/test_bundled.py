@@ -84,7 +84,7 @@ def test_the_words_that_students_try_are_whole_and_rare_ones_are_not(bundled):
 
 
 def test_words_that_are_used_alike_point_alike(bundled):
-    words = "cat dog tea coffee Monday Friday".split()
+    words = ["cat", "dog", "tea", "coffee", "Monday", "Friday"]
     cosines = embeddings.cosines(np.stack([bundled.embeddings.vector(word) for word in words]))
     assert (cosines - np.eye(6)).argmax(axis=1).tolist() == [1, 0, 3, 2, 5, 4]
 

@@ -93,6 +93,21 @@ def test_the_winning_beams_attention_equals_a_pass_for_each_step(bundled):
         assert replay.steps[step][0].logit == pytest.approx(alone.logits[-1].max(), abs=1e-3)
 
 
+@pytest.mark.parametrize("off", [[], ["causal_mask"], ["padding_mask", "cross.2.1", "score_scale"]])
+@pytest.mark.parametrize("start", [(), (500, 0, 501)], ids=["from nothing", "with padding"])
+def test_reusing_keys_and_values_equals_a_full_pass_for_each_step(bundled, off, start):
+    source = bundled.encode("I like tea.")
+
+    def uncached(outputs):
+        return np.stack([bundled.run([source], [(*ids, 3)], off)[0].logits[-1] for ids in outputs])
+
+    _, expected = decoding.beam_search(uncached, {3}, bundled.room(source), 3, start)
+    found = bundled.search(source, beam=3, off=off, start=start).tree
+    assert [branch.ids for branch in found] == [branch.ids for branch in expected]
+    totals = ([branch.log_probability for branch in tree] for tree in (found, expected))
+    np.testing.assert_allclose(*totals, atol=1e-3)
+
+
 def test_an_output_that_reaches_the_limit_is_not_called_finished(bundled):
     source = bundled.encode("Hi")
     endless = bundled.encode("我")[:1] * length_limit(len(source), 128)

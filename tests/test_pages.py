@@ -137,7 +137,7 @@ def test_the_hosts_checkpoint_is_the_default_and_a_head_too_high_for_it_is_repla
         with Visitor(server.port) as other:
             for page, view in all_views():
                 assert not other.open(page, view=view).failed, (page, view)
-            assert other.open("attention").drawings[0]["shape"][:2] == [1, 2]
+            assert other.open("attention", view="all").drawings[0]["shape"][:2] == [1, 2]
 
 
 def test_a_path_opens_only_with_any_model_and_a_failure_keeps_the_model_in_use(visitor, tmp_path):

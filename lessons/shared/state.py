@@ -54,7 +54,7 @@ def begin(page: str) -> None:
     state.arrived, state.used, state.rejected = set(), {}, []
     # After a click the browser's URL may lag behind what was last written.
     if not state.touched and (url != state.url or not same_page):
-        for name in state.url.keys() - url.keys() if same_page else ():
+        for name in state.url.keys() - url.keys() - {"lang"} if same_page else ():
             state.choices.pop(state.key(name), None)
         state.choices |= {state.key(name): value for name, value in url.items()}
         state.arrived = set(url)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..architecture import Architecture
 from ..backend import Backend, Padded, Part
-from ..decoding import Ids, NextLogits
+from ..decoding import Ids, NextLogits, parent_rows
 from ..probe import NO_PROBE, Probe
 from ..tokens import Token
 from ..trace import site
@@ -131,13 +131,12 @@ class HubBackend(Backend):
                 memory = self._stacks["encoder"].module(input_ids=torch.tensor([source]))[0]
             prefix = self._start
         cache: Any = None
-        cached: dict[Ids, int] = {}  # output so far → its row in the cache
+        previous: Sequence[Ids] = ()
 
         def next_logits(outputs: Sequence[Ids]) -> np.ndarray:
-            nonlocal cache, cached
-            if all(ids and ids[:-1] in cached for ids in outputs):
-                parents = [cached[ids[:-1]] for ids in outputs]
-                if parents != list(range(len(cached))):
+            nonlocal cache, previous
+            if parents := parent_rows(outputs, previous):
+                if parents != list(range(len(previous))):
                     cache.reorder_cache(torch.tensor(parents))
                 fed = torch.tensor([ids[-1:] for ids in outputs])
             else:
@@ -150,7 +149,7 @@ class HubBackend(Backend):
                 }
             with probing(Call(probe, list(self._sites["decoder"]))):
                 result = self.network(**inputs, cache=cache, use_cache=True)
-            cache, cached = result.past_key_values, {ids: row for row, ids in enumerate(outputs)}
+            cache, previous = result.past_key_values, outputs
             return np.asarray(result.logits[:, -1].numpy())
 
         return next_logits

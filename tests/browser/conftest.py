@@ -1,4 +1,3 @@
-import html
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlencode, urlsplit
 
@@ -78,9 +77,7 @@ class Tab:
         return np.array(self.plot(name).evaluate(read, axis), dtype=float)
 
     def ticks(self, name, axis):
-        return [
-            html.unescape(t) for t in self.plot(name).locator(f".{axis}tick").all_text_contents()
-        ]
+        return [t for t in self.plot(name).locator(f".{axis}tick text").all_text_contents()]
 
     def hover_cell(self, name, row, column):
         rows, columns = self.values(name).shape

@@ -54,8 +54,9 @@ def test_choices_survive_another_page_and_another_language(tab):
     expect(tab.plot("explorer")).to_contain_text("被关注的词元")
     expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "2 7")
     expect(page.get_by_test_id("stSidebarNav")).to_contain_text("位置编码")
+    tab.type("句子", "Good night.")
     page.go_back()
-    expect(page.get_by_label("Sentence", exact=True)).to_have_value("I like tea.")
+    expect(page.get_by_label("句子", exact=True)).to_have_value("I like tea.")
 
 
 def test_markup_and_special_tokens_stay_text(tab, bundled):
