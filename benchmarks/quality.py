@@ -14,7 +14,6 @@ import numpy as np
 import model
 from model.corpus import read_pairs
 from model.evaluation import evaluate, score
-from model.heads import best_head
 from model.loading import BUNDLED_FOLDER
 from model.text import without_final_punctuation
 
@@ -24,7 +23,7 @@ ALIGNMENTS = Path(__file__).with_name("alignment.tsv")
 
 def alignment(backend: model.Backend) -> dict:
     """How often a head's top key, as a word is predicted, is in the word that it translates."""
-    hits, shown = [], []
+    hits = []
     for line in ALIGNMENTS.read_text(encoding="utf-8").splitlines():
         english, chinese, links = line.split("\t")
         pairs = [link.split("=") for link in links.split()]
@@ -34,7 +33,6 @@ def alignment(backend: model.Backend) -> dict:
                 row = _positions(cross.following, target_word)[0]
                 top = cross.weights[:, :, row].argmax(axis=-1)
                 hits.append(np.isin(top, _positions(cross.keys, source_word)))
-                shown.append(hits[-1][best_head([cross])])
     by_head = np.mean(hits, axis=0)
     layer, head = np.unravel_index(by_head.argmax(), by_head.shape)
     return {
@@ -42,7 +40,6 @@ def alignment(backend: model.Backend) -> dict:
         "layer": int(layer),
         "head": int(head),
         "best_head": round(float(by_head.max()), 3),
-        "head_shown_first": round(float(np.mean(shown)), 3),
     }
 
 

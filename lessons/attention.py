@@ -64,7 +64,7 @@ def explorer(backend: Backend, source: Ids, output: Ids, lens: Lens, language: s
 def chosen_head(trace: Trace, kind: str, heads: int) -> tuple[int, int]:
     """The grid does the choosing, so there are no widgets."""
     attention = trace.attention[kind]
-    layer, head = pickers.telling_head(attention, kind)
+    layer, head = pickers.telling_head(trace, kind)
     layer = state.number("layer", 0, len(attention.weights) - 1, layer)
     return layer, state.number("head", 0, heads - 1, head) if heads > 1 else 0
 

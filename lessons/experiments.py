@@ -66,7 +66,7 @@ def shuffle(lesson: Lesson) -> None:
     ]
     rows.append([t("gap"), *(f"{experiments.permutation_gap(a, b, order):.4f}" for a, b in traces)])
     st.html(markup.table(rows, ["", *map(t, sides)]))
-    layer, head = pickers.telling_head(traces[0][0].attention["cross"], "cross")
+    layer, head = pickers.telling_head(traces[0][0], "cross")
     for column, name, trace in zip(st.columns(2), ("in_order", "shuffled"), traces[1], strict=True):
         with column:
             draw.figure(

@@ -18,7 +18,7 @@ t = texts.scope("overview")
 def the_map(lesson: Lesson) -> None:
     trace, info = lesson.trace(), lesson.info
     kind = list(info.shapes)[-1]
-    layer, head = pickers.telling_head(trace.attention[kind], kind)
+    layer, head = pickers.telling_head(trace, kind)
     left, right = st.columns([10, 11])
     with left:
         if info.has_decoder:

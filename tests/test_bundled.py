@@ -62,7 +62,8 @@ def test_the_measurements_are_of_these_weights_and_reach_the_goals(bundled):
 
 def test_the_head_that_a_page_opens_with_links_words_to_their_translations(bundled):
     found = quality.alignment(bundled)
-    assert min(found["best_head"], found["head_shown_first"]) >= 0.8
+    assert found["best_head"] >= 0.8
+    assert all(found[name] == MEASURED["alignment"][name] for name in ("layer", "head"))
 
 
 @pytest.mark.parametrize("preset", EXAMPLES["analogies"], ids=lambda preset: preset["answer"])

@@ -9,12 +9,13 @@ import plotly.graph_objects as go
 from model import Trace
 from model.architecture import Architecture
 from model.heads import best_head
+from model.loading import BUNDLED
 from model.tokens import Token
 from model.trace import AttentionMap
 from viz import heatmap, style
 from viz.handout import axis_words
 
-from . import texts, widgets
+from . import models, texts, widgets
 
 t = texts.scope("common")
 
@@ -24,17 +25,19 @@ def kind(info: Architecture, default: str = "cross") -> str:
     return widgets.tabs("kind", t("kind"), kinds, default if default in kinds else None)
 
 
-def telling_head(attention: AttentionMap, kind: str) -> tuple[int, int]:
+def telling_head(trace: Trace, kind: str) -> tuple[int, int]:
     """A head worth a first look: the best at aligning, or at finding the previous token."""
-    return best_head([attention], "alignment" if kind == "cross" else "previous")
+    if kind == "cross" and trace.model == BUNDLED:  # measured against known translations
+        measured = models.measurements()["alignment"]
+        return measured["layer"], measured["head"]
+    return best_head([trace.attention[kind]], "alignment" if kind == "cross" else "previous")
 
 
 def head(
     trace: Trace, kind: str, suffix: str = "", default: tuple[int, int] | None = None
 ) -> tuple[int, int]:
-    attention = trace.attention[kind]
-    layers, heads = attention.weights.shape[:2]
-    layer, head = default or telling_head(attention, kind)
+    layers, heads = trace.attention[kind].weights.shape[:2]
+    layer, head = default or telling_head(trace, kind)
     return (
         widgets.index(f"layer{suffix}", t("layer"), layers, layer),
         widgets.index(f"head{suffix}", t("head"), heads, head),

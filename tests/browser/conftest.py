@@ -77,7 +77,7 @@ class Tab:
         return np.array(self.plot(name).evaluate(read, axis), dtype=float)
 
     def ticks(self, name, axis):
-        return [t for t in self.plot(name).locator(f".{axis}tick text").all_text_contents()]
+        return self.plot(name).locator(f".{axis}tick text").all_text_contents()
 
     def hover_cell(self, name, row, column):
         rows, columns = self.values(name).shape

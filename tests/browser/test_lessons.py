@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 import model
+from benchmarks import quality
 from model import heads
 
 from ..conftest import BERT, hub_model, labels
@@ -21,9 +22,9 @@ def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled
     page = tab.open()
     tab.type("Sentence", "I am a student")
     trace = bundled.trace("I am a student")
-    cross = trace.attention["cross"]
+    cross, best = trace.attention["cross"], quality.alignment(bundled)
     expect(page.locator(".lab-result")).to_have_text(trace.output)
-    assert_allclose(tab.values("alignment"), cross.weights[heads.best_head([cross])], atol=1e-5)
+    assert_allclose(tab.values("alignment"), cross.weights[best["layer"], best["head"]], atol=1e-5)
     expect(page.locator(".lab-diagram")).to_contain_text(f"8 heads × {len(trace.target)} × 5")
     tab.click("Masked self-attention")
     expect(page).to_have_url(re.compile(r"/attention\?text=I\+am\+a\+student&kind=decoder"))
