@@ -32,14 +32,19 @@ class Student:
         self.number, self.visitor = number, visitor
         self.rng, self.sentence, self.actions = random.Random(number), None, number
         self.errors = self.strangers = 0
-        self.views = all_views()
+        self.views, self.page = all_views(), ""
 
     def act(self) -> float:
         self.actions += 1
         if self.actions % 3 == 0:
             return self.type()
-        page, view = self.rng.choice(self.views)
-        return self._check(self.visitor.open(page, view=view))  # the session must carry the text
+        return self.browse()
+
+    def browse(self) -> float:
+        """A link to another page holds no sentence, so the session has to carry it."""
+        self.page = self.rng.choice(sorted({page for page, _ in self.views} - {self.page}))
+        view = self.rng.choice([view for page, view in self.views if page == self.page])
+        return self._check(self.visitor.open(self.page, view=view))
 
     def type(self) -> float:
         who, did, *rest = map(self.rng.choice, _WORDS)
@@ -48,7 +53,8 @@ class Student:
 
     def train(self) -> float:
         """Watch a run, as its page does each second, and start the next when it ends."""
-        screen = self.visitor.open("train-your-own")
+        opening, self.page = not self.page, "train-your-own"
+        screen = self.visitor.open(self.page) if opening else self.visitor.refresh()
         if any(button.id.endswith("-start") for button in screen.of("button")):
             self.visitor.click("start")
         return self._check(screen)
@@ -81,8 +87,7 @@ def measure(visitors: int, minutes: float, trainers: int) -> dict:
                     if training:
                         student.train()
                     else:
-                        page, view = student.rng.choice(student.views)
-                        visitor.open(page, view=view)
+                        student.browse()
                     together.wait()
                     bursts.append((burst, student.type()))
                     together.wait()

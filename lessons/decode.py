@@ -12,7 +12,7 @@ from viz import charts, markup
 from viz.payload import pack
 
 from .shared import cache, draw, pickers, state, texts, widgets
-from .shared.lesson import NOTHING, Lesson, Page, run, shown
+from .shared.lesson import NOTHING, Lesson, Page, generate, run, shown
 
 t = texts.scope("decode")
 
@@ -23,7 +23,10 @@ _MOST_MASKS = 3
 def _decode(
     backend: Backend, source: Ids, beam: int, sampling: Sampling | None, forced: Ids
 ) -> tuple[Generation, Replay]:
-    result = backend.search(source, beam, sampling, start=forced)
+    if beam > 1 or sampling or forced:
+        result = backend.search(source, beam, sampling, start=forced)
+    else:
+        result = generate(backend, source, NOTHING)
     return result, predictions.replay(backend, source, result.ids, sampling)
 
 

@@ -12,7 +12,7 @@ from model import checkpoint, history, learning, toy
 from model.toy import Progress, Recipe, ToyRun
 from viz import charts, markup
 
-from .shared import cache, draw, frame, state, texts, widgets
+from .shared import cache, draw, state, texts, turns, widgets
 from .shared.lesson import Lesson, Page
 from .training import snapshot_figure
 
@@ -35,7 +35,7 @@ def _start(recipe: Recipe) -> None:
     if st.session_state["no_place"]:
         return
     run = ToyRun(recipe)
-    future = _trainers.submit(run.train, frame.give_way)
+    future = _trainers.submit(run.train, turns.give_way)
     future.add_done_callback(_leave)
     st.session_state["job"] = run, future
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import torch
 
-from .batches import pad
+from .decoding import Ids
+from .probe import NO_PROBE, Probe
+from .reuse import ReusingDecoder
 from .text import is_chinese
-from .tokenizer import END, START, Tokenizer
+from .tokenizer import END, Tokenizer
 from .transformer import Transformer
 
 _BATCH = 64
@@ -27,29 +29,30 @@ def length_limit(source_length: int, max_tokens: int) -> int:
 
 
 @torch.no_grad()
-def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[str]) -> list[str]:
-    """Greedy translations, made in batches of similar length."""
-    device, most = network.embedding.weight.device, network.config.max_tokens
-    sources = [[*tokenizer.encode(text), END] for text in texts]
-    order = sorted(range(len(texts)), key=lambda i: len(sources[i]))
-    translations = [""] * len(texts)
+def greedy_all(network: Transformer, sources: Sequence[Ids], probe: Probe = NO_PROBE) -> list[Ids]:
+    """Greedy outputs, made in batches of similar length."""
+    order = sorted(range(len(sources)), key=lambda i: len(sources[i]))
+    limits = [length_limit(len(source), network.config.max_tokens) for source in sources]
+    outputs: list[Ids] = [()] * len(sources)
     for start in range(0, len(order), _BATCH):
         members = order[start : start + _BATCH]
-        source = pad([sources[i] for i in members]).to(device)
-        memory = network.encode(source)
-        target = torch.full((len(members), 1), START, device=device)
+        decoder = ReusingDecoder(network, [sources[i] for i in members], probe)
+        rows = list(range(len(members)))
         while members:
-            chosen = network.unembed(network.decode(target, memory, source)[:, -1]).argmax(-1)
-            target = torch.cat([target, chosen[:, None]], dim=1)
-            going = []
-            for row, (i, ids) in enumerate(zip(members, target.tolist(), strict=True)):
-                if ids[-1] == END or len(ids) > length_limit(len(sources[i]), most):
-                    translations[i] = tokenizer.decode(ids)
-                else:
-                    going.append(row)
-            members = [members[row] for row in going]
-            source, memory, target = source[going], memory[going], target[going]
-    return translations
+            so_far = [outputs[i] for i in members]
+            logits = decoder.step(so_far, rows, reuse=network.config.causal and bool(so_far[0]))
+            rows = []
+            for row, (i, token) in enumerate(zip(members, logits.argmax(-1).tolist(), strict=True)):
+                outputs[i] += (token,)
+                if token != END and len(outputs[i]) < limits[i]:
+                    rows.append(row)
+            members = [members[row] for row in rows]
+    return outputs
+
+
+def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[str]) -> list[str]:
+    sources = [(*tokenizer.encode(text), END) for text in texts]
+    return [tokenizer.decode(ids) for ids in greedy_all(network, sources)]
 
 
 def score(translations: Sequence[str], references: Sequence[str]) -> Score:

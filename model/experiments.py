@@ -58,8 +58,9 @@ class Gradients:
 
 
 def gradient_norms(network: Transformer, source: Ids, output: Ids, epsilon: float) -> Gradients:
-    """Backpropagate one pair's loss, on a copy, so that the shared model stays as it is."""
-    twin = copy.deepcopy(network).requires_grad_(True)
+    """Backpropagate one pair's loss, through a twin that reads the shared model's weights."""
+    same_numbers = {id(p): torch.nn.Parameter(p.detach()) for p in network.parameters()}
+    twin = copy.deepcopy(network, same_numbers)
     with torch.enable_grad():
         loss = batch_loss(twin, make_batch([source[:-1]], [output[:-1]]), epsilon)
         gradients = torch.autograd.grad(loss, list(twin.parameters()))

@@ -1,18 +1,19 @@
 """The backend for our own checkpoints."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import torch
 
-from . import evaluation
 from .architecture import Architecture
-from .backend import Backend, Padded, Part
+from .backend import Backend, Generation, Padded, Part
 from .checkpoint import Checkpoint
 from .decoding import Ids, NextLogits
+from .evaluation import greedy_all
 from .probe import Probe
 from .reuse import ReusingDecoder
+from .switches import edits_for
 from .tokenizer import END, START
 from .trace import SITES
 from .transformer import (
@@ -55,9 +56,14 @@ class NativeBackend(Backend):
         )
 
     def translate_all(self, texts: Sequence[str]) -> list[str]:
-        for text in texts:
-            self.encode(text)  # refuses what is too long
-        return evaluation.translate_all(self.network, self._tokenizer, texts)
+        return [result.text for result in self.search_all(list(map(self.encode, texts)))]
+
+    def search_all(self, sources: Sequence[Ids], off: Collection[str] = ()) -> list[Generation]:
+        """What a greedy `search` gives for each source, in far less time."""
+        if len(sources) == 1 or "padding_mask" in off or "causal_mask" in off:
+            return [self.search(source, off=off) for source in sources]
+        outputs = greedy_all(self.network, sources, Probe(edits=edits_for(self.info, off)))
+        return [Generation(self._decode(ids), ids, ids[-1] == END) for ids in outputs]
 
     @torch.no_grad()
     def predict(self, hidden: np.ndarray) -> np.ndarray:
@@ -106,7 +112,7 @@ class NativeBackend(Backend):
         self.network(source.ids, target.ids, probe)
 
     def _next_logits(self, source: Ids, probe: Probe) -> NextLogits:
-        return ReusingDecoder(self.network, source, probe)
+        return ReusingDecoder(self.network, [source], probe)
 
 
 def part_of(parameter_name: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .batches import pad
 from .decoding import Ids, parent_rows
 from .probe import Probe
 from .tokenizer import START
@@ -18,12 +19,14 @@ from .transformer import PAD, Transformer, positional_encoding
 
 
 class ReusingDecoder:
-    """A `NextLogits` function for one source sentence."""
+    """The decoder part-way through a batch of outputs. For one source it is a `NextLogits`."""
 
-    def __init__(self, network: Transformer, source: Ids, probe: Probe) -> None:
-        self._network, self._source = network, torch.tensor([source])
+    def __init__(self, network: Transformer, sources: Sequence[Ids], probe: Probe) -> None:
+        self._network, device = network, network.embedding.weight.device
+        self._source = pad(sources).to(device)
         self._memory = network.encode(self._source, probe)  # once, however long the output grows
-        self._positions = positional_encoding(network.config.max_tokens, network.config.d_model)
+        config = network.config
+        self._positions = positional_encoding(config.max_tokens, config.d_model).to(device)
         self._kept: dict[str, Tensor] = {}  # by probe name: (outputs, h, tokens so far, d_k)
         self._previous: Sequence[Ids] = ()
         self._first = 0  # the position of the first token that is fed
@@ -37,20 +40,21 @@ class ReusingDecoder:
         self._probe = probe.with_edits({**edits, "decoder.positions": self._shifted})
 
     def __call__(self, outputs: Sequence[Ids]) -> np.ndarray:
-        parents = parent_rows(outputs, self._previous)
-        if parents is None or any(PAD in ids for ids in outputs):  # padding needs the whole mask
-            self._kept, self._first = {}, 0
-            fed = torch.tensor([(START, *ids) for ids in outputs])
-            memory = self._memory.expand(len(outputs), -1, -1)
+        parents, self._previous = parent_rows(outputs, self._previous), outputs
+        return self.step(outputs, parents or [0] * len(outputs), reuse=bool(parents)).numpy()
+
+    def step(self, outputs: Sequence[Ids], parents: list[int], reuse: bool) -> Tensor:
+        """Next-token logits. `parents` are the rows of the last step that they continue."""
+        if parents != list(range(len(self._source))):  # beams moved, or sentences ended
+            self._source, self._memory = self._source[parents], self._memory[parents]
+            self._kept = {name: kept[parents] for name, kept in self._kept.items()}
+        if reuse and not any(PAD in ids for ids in outputs):  # padding needs the whole mask
+            self._first, fed = len(outputs[0]), [ids[-1:] for ids in outputs]
+            memory = self._memory[:, :0]  # there are no new source tokens
         else:
-            if parents != list(range(len(self._previous))):  # beams have changed places
-                self._kept = {name: kept[parents] for name, kept in self._kept.items()}
-            self._first = len(outputs[0])
-            fed = torch.tensor([ids[-1:] for ids in outputs])
-            memory = self._memory[:, :0].expand(len(outputs), -1, -1)  # no new source tokens
-        self._previous = outputs
-        x = self._network.decode(fed, memory, self._source, self._probe)
-        return self._network.unembed(x[:, -1]).numpy()
+            self._first, fed, memory = 0, [(START, *ids) for ids in outputs], self._memory
+        x = self._network.decode(self._source.new_tensor(fed), memory, self._source, self._probe)
+        return self._network.unembed(x[:, -1])
 
     def _after_kept(self, name: str, new: Tensor) -> Tensor:
         self._kept[name] = torch.cat([self._kept[name], new], dim=2) if self._first else new

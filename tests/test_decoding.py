@@ -116,6 +116,9 @@ def test_an_output_that_reaches_the_limit_is_not_called_finished(bundled):
     assert bundled.search(source).finished
 
 
-def test_batched_translation_equals_one_at_a_time(bundled):
+@pytest.mark.parametrize("off", [[], ["score_scale", "cross.2.1"]])
+def test_batched_translation_equals_one_at_a_time(bundled, off):
     texts = ["I like green tea.", "你好", "We will meet your teacher at school tomorrow morning."]
-    assert bundled.translate_all(texts) == [bundled.generate(text).text for text in texts]
+    assert bundled.search_all(list(map(bundled.encode, texts)), off) == [
+        bundled.generate(text, off=off) for text in texts
+    ]

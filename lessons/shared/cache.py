@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -18,15 +18,13 @@ from model import Backend
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_BUDGET = 256 * 2**20
+_BUDGET = 192 * 2**20
 _LARGE_MODEL = 30e6  # parameters
 _COLLECT_EVERY = 10  # seconds
 _CORES = min(torch.get_num_threads(), os.cpu_count() or 1)
 
-# Many small jobs finish sooner one after another on one core each than all at once.
-torch.set_num_threads(1)
-_small_jobs, _large_jobs = threading.Semaphore(_CORES), threading.Semaphore(1)
-_thread = threading.local()
+torch.set_num_threads(1)  # a small model gains nothing from more
+_large_job = threading.RLock()
 _lock = threading.Lock()
 _collected = time.monotonic()
 
@@ -50,17 +48,13 @@ _results: LRUCache[object, Any] = LRUCache(
 
 
 @contextmanager
-def _turn(large: bool) -> Iterator[None]:
-    if getattr(_thread, "has_turn", False):
-        yield
-        return
-    with _large_jobs if large else _small_jobs:
-        _thread.has_turn = True
-        torch.set_num_threads(_CORES if large else 1)
+def _all_cores() -> Iterator[None]:
+    """A large model gets every core, for one visitor at a time."""
+    with _large_job:
+        torch.set_num_threads(_CORES)
         try:
             yield
         finally:
-            _thread.has_turn = False
             torch.set_num_threads(1)
 
 
@@ -79,7 +73,7 @@ def shared(function: Callable[P, T]) -> Callable[P, T]:
             if key in _results:
                 return _results[key]
         sizes = [sum(a.info.parameters.values()) for a in args if isinstance(a, Backend)]
-        with _turn(large=sum(sizes) > _LARGE_MODEL):
+        with _all_cores() if sum(sizes) > _LARGE_MODEL else nullcontext():
             with _lock:  # a class often asks for the same thing at the same moment
                 if key in _results:
                     return _results[key]

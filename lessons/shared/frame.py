@@ -3,8 +3,6 @@
 All of this is on screen before torch has been imported.
 """
 
-import threading
-import time
 from functools import lru_cache, partial
 from urllib.parse import urlsplit
 
@@ -13,7 +11,7 @@ import streamlit as st
 
 from viz.markup import tag
 
-from . import draw, options, state, texts, widgets
+from . import draw, options, state, texts, turns, widgets
 
 ICON = str(texts.ASSETS / "icon.svg")
 
@@ -35,9 +33,9 @@ PAGES = {
 }
 
 t = texts.scope("frame")
-_drawing: set[int] = set()  # the threads that are drawing a page
 
 
+@turns.turn()
 def navigate() -> None:
     # The language is needed to name the pages, before the page is known.
     wanted = state.peek("lang")
@@ -59,18 +57,7 @@ def navigate() -> None:
     current = st.navigation(chapters, expanded=True)
     if (destination := st.session_state.pop("go_to", None)) in pages:
         st.switch_page(pages[destination])
-    _drawing.add(threading.get_ident())
-    try:
-        current.run()
-    finally:
-        _drawing.discard(threading.get_ident())
-
-
-def give_way() -> None:
-    """For background work: wait a moment if a visitor is waiting for a page."""
-    deadline = time.monotonic() + 0.2
-    while _drawing and time.monotonic() < deadline:
-        time.sleep(0.01)
+    current.run()
 
 
 def _show(name: str) -> None:

@@ -8,7 +8,7 @@ from model.architecture import Architecture
 from model.decoding import Ids
 from model.native import NativeBackend
 
-from . import cache, draw, texts
+from . import cache, draw, texts, together
 
 t = texts.scope("common")
 
@@ -18,6 +18,8 @@ NOTHING: Off = frozenset()
 
 @cache.shared
 def generate(backend: Backend, source: Ids, off: Off) -> Generation:
+    if isinstance(backend, NativeBackend):
+        return together.translate(backend, source, off)
     return backend.search(source, off=off)
 
 
