@@ -2,6 +2,7 @@
 
 import socket
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def serve(host: str, port: int, models: Sequence[str], any_model: bool) -> None:
     sys.path.insert(0, str(_ROOT))  # the pages' `model` is ours, whatever the current folder holds
     from streamlit.web import cli
 
-    from lessons.shared import options
+    from lessons.shared import frame, options  # noqa: F401 (before _warm_up competes for it)
 
     options.host = options.Host(tuple(dict.fromkeys(models)), any_model)
     if models:  # a wrong name fails here, not in front of the class
@@ -27,6 +28,7 @@ def serve(host: str, port: int, models: Sequence[str], any_model: bool) -> None:
         for name in reversed(options.host.models):
             print(f"loading {name}", flush=True)
             shelf.request(name).future.result()
+    threading.Thread(target=_warm_up, daemon=True).start()
     print(f"Attention Lab is at {options.address(host, port)}", flush=True)
     flags = {
         "server.address": host,
@@ -36,3 +38,10 @@ def serve(host: str, port: int, models: Sequence[str], any_model: bool) -> None:
     }
     arguments = [f"--{name}={value}" for name, value in flags.items()]
     cli.main(["run", str(_ROOT / "app.py"), *arguments], standalone_mode=False)
+
+
+def _warm_up() -> None:
+    """Import torch and load the model while the server starts and the browser loads the page."""
+    from lessons.shared import models
+
+    models.bundled()

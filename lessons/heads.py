@@ -130,5 +130,5 @@ def switch_off(lesson: Lesson) -> None:
 
 PAGE = Page(
     views={"patterns": patterns, "off": switch_off},
-    tries=({"score": "next", "examples": True}, {"view": "off", "importance": True}),
+    tries=({"examples": True}, {"view": "off", "importance": True}),
 )

@@ -105,10 +105,9 @@ def test_the_scale_keeps_positions_from_drowning_the_words(bundled):
     assert plain < positions / 5 and 0.5 < scaled / positions < 2
 
 
-@pytest.mark.parametrize("pattern", ["previous", "next"])
-def test_some_encoder_head_has_a_simple_job(bundled, pattern):
+def test_some_encoder_head_looks_at_the_previous_token(bundled):
     maps = [bundled.trace(text).attention["encoder"] for text in EXAMPLES["sentences"]]
-    assert heads.head_scores(maps, pattern).max() > 0.5
+    assert heads.head_scores(maps, "previous").max() > 0.5
 
 
 def test_the_experiments_do_what_their_texts_say(bundled):
