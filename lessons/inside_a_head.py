@@ -47,7 +47,7 @@ def steps(lesson: Lesson) -> None:
         kind = pickers.kind(lesson.info)
         layer, head = pickers.head(trace, kind)
         seen = trace.attention[kind]
-        row = pickers.token(seen.rows, t("query_token"), 2)
+        row = pickers.token(seen.rows, t("query_token"))
     q, k, v = seen.q[layer, head, row], seen.k[layer, head], seen.v[layer, head]
     step = seen.steps(layer, head)
     by_key: dict[str, Any] = {"columns": seen.columns, "row_title": t("dimension"), "height": 250}
