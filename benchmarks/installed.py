@@ -23,7 +23,7 @@ def check(requirement: str) -> None:
         torch = f"torch=={version('torch').split('+')[0]}"
         for package in torch, requirement:
             subprocess.run([programs / "pip", "install", "-q", package], check=True)
-        homework = Path(folder) / "作业"
+        homework = Path(folder) / "homework"
         homework.mkdir()
         for name in "model.py", "viz.py":
             (homework / name).write_text("raise SystemExit('imported the wrong file')", "utf-8")
