@@ -1,5 +1,6 @@
 """Widgets whose values live in the URL. Links hold values, never translated labels."""
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ T = TypeVar("T")
 
 def _bound(name: str, value: object, variant: object = None) -> dict[str, Any]:
     """A widget's `key` and `on_change`. One with other options or labels is another widget."""
-    key = name if variant is None else f"{name}-{abs(hash(variant))}"
+    key = name if variant is None else f"{name}-{zlib.crc32(repr(variant).encode())}"
     key = f"choice-{key}"
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value

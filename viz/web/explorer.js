@@ -46,7 +46,7 @@ export function explorer(root, send) {
     if (!listening && drawn.on) {
       listening = true;
       drawn.on("plotly_hover", ({ points }) => linked.focus("query", points[0].y));
-      drawn.on("plotly_unhover", () => linked.focus());
+      drawn.on("plotly_unhover", () => lineBox.matches(":hover") || linked.focus());
     }
   }
 
