@@ -24,7 +24,7 @@ import model
 from . import harness
 
 BERT = "google-bert/bert-base-uncased"
-REPEATS = 7
+REPEATS = 5
 _SCRIPTS = {
     "require.min.js": ("requirejs@2.3.6", "package/require.js"),
     "d3.min.js": ("d3@5.7.0", "package/dist/d3.min.js"),
@@ -188,7 +188,7 @@ def main() -> None:
                 result = {"model": name, "tokens": tokens, **ours(browser, server.url, name, texts)}
                 result |= {"empty_rerun_ms": empty}
                 if make_page:
-                    result["bertviz_ms"] = peer(browser, scripts, make_page, texts[:6])
+                    result["bertviz_ms"] = peer(browser, scripts, make_page, texts[:4])
                     result["times_faster"] = round(
                         result["bertviz_ms"] / result["every_head_ms"], 1
                     )

@@ -44,7 +44,7 @@ export function shade([red, green, blue]) {
 
 export function theme(node) {
   const { color, fontFamily } = getComputedStyle(node);
-  const dark = Number(color.match(/[\d.]+/)[0]) > 128;
+  const dark = Number(color.match(/[\d.]+/)?.[0]) > 128; // a view that has left the page has no colour
   return { color, family: fontFamily, paper: dark ? "#0e1117" : "#ffffff" };
 }
 
