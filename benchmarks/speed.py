@@ -1,6 +1,6 @@
 """From a new sentence to every head drawn, beside BertViz; and the time to choose another head.
 
-    pip install bertviz && python -m benchmarks.speed
+    pip install bertviz && python -m benchmarks.speed [12 32 128 512]
 
 BertViz asks a CDN for three scripts. They come from npm here, so that no network time is counted.
 """
@@ -9,6 +9,7 @@ import json
 import random
 import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
 import time
@@ -184,6 +185,8 @@ def main() -> None:
         scripts, empty = peer_scripts(Path(folder)), empty_rerun(browser, Path(folder))
         with harness.app() as server:
             for name, backend, tokens, make_page in cases:
+                if sys.argv[1:] and str(tokens) not in sys.argv[1:]:
+                    continue
                 texts = [sentence(backend, tokens, seed) for seed in range(REPEATS + 1)]
                 result = {"model": name, "tokens": tokens, **ours(browser, server.url, name, texts)}
                 result |= {"empty_rerun_ms": empty}

@@ -3,7 +3,12 @@ import { html, ramp, range, shade } from "./shared.js";
 
 export function switches(root, send) {
   root.classList.add("lab-switches");
-  return ({ shapes, off, changes, signed, words }) => {
+  let awaited;
+  return (header) => {
+    const { shapes, off, changes, signed, words } = header;
+    // The server echoes each click. An echo of an earlier one must not undo a later one.
+    if (awaited !== undefined && awaited !== off.join(",")) return;
+    awaited = undefined;
     const colour = ramp(signed);
     const widest = Math.max(1e-6, ...Object.values(changes).map(Math.abs));
     const chosen = new Set(off);
@@ -16,7 +21,8 @@ export function switches(root, send) {
         click() {
           if (!chosen.delete(name)) chosen.add(name);
           button.setAttribute("aria-pressed", chosen.has(name));
-          send({ off: [...chosen].sort().join(",") });
+          awaited = [...chosen].sort().join(",");
+          send({ off: awaited });
         },
       }, changes[name]?.toFixed(2).replace("-0.00", "0.00") ?? "");
       return button;
