@@ -36,7 +36,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, harness.chromium() as browser:
         baseline = Path(folder) / "baseline.py"
         baseline.write_text(_BASELINE, encoding="utf-8")
-        for _ in range(5):
+        for _ in range(3):
             ours.append(seconds_until(browser, harness.app, [".lab-header", figure]))
             theirs += seconds_until(browser, lambda: harness.script(baseline), [figure])
     text, drawn = map(median, zip(*ours, strict=True))
