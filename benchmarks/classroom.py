@@ -65,6 +65,15 @@ class Student:
         return screen.seconds
 
 
+def _usage(server: psutil.Process) -> tuple[float, float]:
+    """Resident megabytes and CPU seconds, of the server and any process that it started."""
+    family = [server, *server.children()]
+    return (
+        sum(each.memory_info().rss for each in family) / 1e6,
+        sum(sum(each.cpu_times()[:2]) for each in family),
+    )
+
+
 def measure(visitors: int, minutes: float, trainers: int) -> dict:
     waits, bursts, memory = [], [], []
     together = threading.Barrier(visitors, timeout=120)
@@ -96,11 +105,11 @@ def measure(visitors: int, minutes: float, trainers: int) -> dict:
         with ThreadPoolExecutor(visitors) as pool:
             futures = [pool.submit(attend, number) for number in range(visitors)]
             process = psutil.Process(server.process.pid)
-            cpu_before, began = sum(process.cpu_times()[:2]), time.monotonic()
+            cpu_before, began = _usage(process)[1], time.monotonic()
             while not all(future.done() for future in futures):
-                memory.append(process.memory_info().rss / 1e6)
+                memory.append(_usage(process)[0])
                 time.sleep(1)
-            cores = (sum(process.cpu_times()[:2]) - cpu_before) / (time.monotonic() - began)
+            cores = (_usage(process)[1] - cpu_before) / (time.monotonic() - began)
             students = [future.result() for future in futures]
         tracebacks = server.log.read_text(encoding="utf-8").count("Traceback")
 

@@ -27,7 +27,8 @@ def _decode(
         result = backend.search(source, beam, sampling, start=forced)
     else:
         result = generate(backend, source, NOTHING)
-    return result, predictions.replay(backend, source, result.ids, sampling)
+    trace = run(backend, source, result.ids, NOTHING, True)
+    return result, predictions.replay(backend, source, result.ids, trace, sampling)
 
 
 def _forced(backend: Backend, source: Ids) -> Ids:

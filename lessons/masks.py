@@ -24,6 +24,8 @@ _FORMULA = (
 
 @cache.shared
 def _run(backend: Backend, batch: Batch, off: Off, logits: bool) -> list[Trace]:
+    if backend.info.has_decoder and not logits:  # it computes them either way
+        return _run(backend, batch, off, True)
     sources, outputs = zip(*batch, strict=True)
     return backend.run(sources, outputs, off, logits=logits)
 

@@ -315,9 +315,10 @@ class Backend(ABC):
 
 def _row(name: str, tensor: Tensor, row: int) -> np.ndarray:
     """One sentence's share of a recorded tensor. Some are the same for the whole batch."""
-    if tensor.dim() and not name.endswith(".positions"):
-        tensor = tensor[min(row, len(tensor) - 1)]
-    return _frozen(tensor.numpy())
+    array = tensor.numpy()
+    if array.ndim and not name.endswith(".positions"):
+        array = array[min(row, len(array) - 1)]
+    return _frozen(array)
 
 
 def _frozen(array: np.ndarray) -> np.ndarray:

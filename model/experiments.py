@@ -68,7 +68,7 @@ def gradient_norms(network: Transformer, source: Ids, output: Ids, epsilon: floa
     for (name, _), gradient in zip(twin.named_parameters(), gradients, strict=True):
         stack, layer = name.split(".")[:2]
         part = f"{stack}.{layer}" if layer.isdigit() else stack
-        squares[part] = squares.get(part, 0.0) + float(gradient.square().sum())
+        squares[part] = squares.get(part, 0.0) + float(gradient.norm()) ** 2
     return Gradients(loss.item(), {part: total**0.5 for part, total in squares.items()})
 
 

@@ -3,6 +3,7 @@
 import importlib.util
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from . import checkpoint
@@ -15,6 +16,7 @@ BUNDLED_FOLDER = Path(__file__).resolve().parent.parent / "assets" / "model"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
+@cache
 def hub_installed() -> bool:
     return importlib.util.find_spec("transformers") is not None
 

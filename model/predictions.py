@@ -47,9 +47,10 @@ class Replay:
     weights: dict[str, np.ndarray]  # "decoder" and "cross": each row as it was at its own step
 
 
-def replay(backend: Backend, source: Ids, output: Ids, sampling: Sampling | None = None) -> Replay:
-    """Thanks to the causal mask, one pass over the whole output gives every step's numbers."""
-    trace = backend.run([source], [output])[0]
+def replay(
+    backend: Backend, source: Ids, output: Ids, trace: Trace, sampling: Sampling | None = None
+) -> Replay:
+    """Thanks to the causal mask, one pass over the whole output, `trace`, has every step."""
     first = len(trace.target) - len(output)
     logits = trace.logits[first:]
     weights = {k: a.weights for k, a in trace.attention.items() if k != "encoder"}

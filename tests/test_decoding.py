@@ -85,7 +85,7 @@ def test_choosing_the_token_that_was_drawn_anyway_changes_nothing(seed):
 def test_the_winning_beams_attention_equals_a_pass_for_each_step(bundled):
     source = bundled.encode("She reads a book every night.")
     winner = bundled.search(source, beam=4).ids
-    replay = predictions.replay(bundled, source, winner)
+    replay = predictions.replay(bundled, source, winner, bundled.run([source], [winner])[0])
     for step in range(len(winner)):
         alone = bundled.run([source], [winner[: step + 1]])[0]
         newest = alone.attention["cross"].weights[:, :, -1]

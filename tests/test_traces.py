@@ -145,5 +145,5 @@ def test_without_a_causal_mask_each_step_is_replayed_by_its_own_pass(bundled):
     network.config = dataclasses.replace(network.config, causal=False)
     peeking = NativeBackend("peeking", dataclasses.replace(bundled.checkpoint, network=network))
     source, output = peeking.prepare(TEXT)
-    steps = predictions.replay(peeking, source, output).steps
+    steps = predictions.replay(peeking, source, output, peeking.run([source], [output])[0]).steps
     assert tuple(candidates[0].id for candidates in steps) == output

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -18,7 +19,8 @@ from model import Backend
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_BUDGET = 192 * 2**20
+_BUDGET = 256 * 2**20  # bytes
+_SMALL, _BUDGET_FOR_SMALL = 2**15, 16 * 2**20
 _LARGE_MODEL = 30e6  # parameters
 _COLLECT_EVERY = 10  # seconds
 _CORES = min(torch.get_num_threads(), os.cpu_count() or 1)
@@ -41,10 +43,22 @@ def _size(value: object) -> int:
     return _size(vars(value)) if hasattr(value, "__dict__") else 30
 
 
-# A huge trace counts as part of the budget only, so that it can stay beside what is made from it.
-_results: LRUCache[object, Any] = LRUCache(
-    _BUDGET, getsizeof=lambda value: min(_size(value) + 1000, _BUDGET * 0.4)
-)
+# Each entry is (result, size). A translation costs more to make than the trace that is a thousand
+# times its size, so small results have a shelf from which large ones cannot push them.
+_small: LRUCache[object, tuple[Any, int]] = LRUCache(_BUDGET_FOR_SMALL, itemgetter(1))
+_large: LRUCache[object, tuple[Any, int]] = LRUCache(_BUDGET, itemgetter(1))
+
+
+def _find(key: object) -> tuple[Any, int] | None:
+    with _lock:
+        return _small.get(key) or _large.get(key)
+
+
+def _keep(key: object, result: object) -> None:
+    # A huge trace counts as part of the budget only, so that it can stay beside what is made of it.
+    size = min(_size(result) + 1000, _BUDGET * 2 // 5)
+    with _lock:
+        (_small if size <= _SMALL else _large)[key] = result, size
 
 
 @contextmanager
@@ -69,17 +83,14 @@ def shared(function: Callable[P, T]) -> Callable[P, T]:
             *(a.serial if isinstance(a, Backend) else a for a in args),
             *kwargs.items(),
         )
-        with _lock:
-            if key in _results:
-                return _results[key]
+        if found := _find(key):
+            return found[0]
         sizes = [sum(a.info.parameters.values()) for a in args if isinstance(a, Backend)]
         with _all_cores() if sum(sizes) > _LARGE_MODEL else nullcontext():
-            with _lock:  # a class often asks for the same thing at the same moment
-                if key in _results:
-                    return _results[key]
+            if found := _find(key):  # a class often asks for the same thing at the same moment
+                return found[0]
             result = function(*args, **kwargs)
-            with _lock:
-                _results[key] = result
+            _keep(key, result)
         return result
 
     return remembered

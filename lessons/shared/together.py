@@ -9,31 +9,42 @@ from concurrent.futures import Future
 
 from model import Generation
 from model.decoding import Ids
+from model.loading import BUNDLED
 from model.native import NativeBackend
 
-from . import turns
+from . import helper, turns
 
-_waiting: dict[tuple[int, frozenset[str]], dict[Ids, Future[Generation]]] = {}
+Off = frozenset[str]
+
+_waiting: dict[tuple[int, Off], dict[Ids, Future[Generation]]] = {}
 _lock = threading.Lock()
+_one_batch = threading.Lock()
 
 
-def translate(backend: NativeBackend, source: Ids, off: frozenset[str]) -> Generation:
-    key = backend.serial, off
+def translate(backend: NativeBackend, source: Ids, off: Off) -> Generation:
     with _lock:
-        batch = _waiting.setdefault(key, {})
-        mine = batch.setdefault(source, Future())
-    turns.step_back()  # the pages behind this one may add their sentences meanwhile
-    with _lock:
-        first_back = _waiting.get(key) is batch
-        if first_back:
-            del _waiting[key]
-    if first_back:
-        try:
-            results = backend.search_all(list(batch), off)
-        except Exception as error:
-            for future in batch.values():
-                future.set_exception(error)
-        else:
-            for future, result in zip(batch.values(), results, strict=True):
-                future.set_result(result)
+        mine = _waiting.setdefault((backend.serial, off), {}).setdefault(source, Future())
+        if turns.others_are_waiting():  # a lone visitor never pays for the helper's memory
+            helper.start()
+    with turns.aside(), _one_batch:  # the pages behind this one may add their sentences meanwhile
+        if not mine.done():
+            if backend.name == BUNDLED and helper.ready.is_set():
+                _translate_waiting(backend, off, elsewhere=True)
+            else:
+                with turns.turn():
+                    _translate_waiting(backend, off, elsewhere=False)
     return mine.result()
+
+
+def _translate_waiting(backend: NativeBackend, off: Off, elsewhere: bool) -> None:
+    with _lock:
+        batch = _waiting.pop((backend.serial, off))
+    try:
+        results = helper.search_all(list(batch), off) if elsewhere else None
+        results = results or backend.search_all(list(batch), off)
+    except Exception as error:
+        for future in batch.values():
+            future.set_exception(error)
+    else:
+        for future, result in zip(batch.values(), results, strict=True):
+            future.set_result(result)
