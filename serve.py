@@ -1,5 +1,6 @@
 """Starts the app's server, from any folder."""
 
+import os
 import socket
 import sys
 import threading
@@ -16,6 +17,8 @@ def serve(host: str, port: int, models: Sequence[str], any_model: bool) -> None:
     except OSError as error:
         raise OSError(f"cannot listen on {host} port {port}: {error.strerror}") from error
 
+    # NumPy's arrays here are small, and its idle threads would spin on a core that pages need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.path.insert(0, str(_ROOT))  # the pages' `model` is ours, whatever the current folder holds
     from streamlit.web import cli
 
@@ -37,7 +40,7 @@ def serve(host: str, port: int, models: Sequence[str], any_model: bool) -> None:
         "logger.hideWelcomeMessage": True,
     }
     arguments = [f"--{name}={value}" for name, value in flags.items()]
-    cli.main(["run", str(_ROOT / "app.py"), *arguments], standalone_mode=False)
+    cli.main(["run", str(_ROOT / "asgi.py"), *arguments], standalone_mode=False)
 
 
 def _warm_up() -> None:

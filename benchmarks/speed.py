@@ -46,13 +46,18 @@ _STOPWATCH = """(conditions) => {
   });
   window.laps = Promise.all(conditions.map((source) => new Promise((done) => {
     const read = new Function(`return ${source}`), before = read();
-    const poll = () => read() === before ? requestAnimationFrame(poll)
-      : setTimeout(async () => { const now = performance.now(); done(now - await started); });
-    requestAnimationFrame(poll);
+    const stop = async () => { const now = performance.now(); done(now - await started); };
+    const watcher = new MutationObserver(() => {
+      if (read() === before) return;
+      watcher.disconnect();
+      requestAnimationFrame(() => setTimeout(stop));
+    });
+    const changes = { attributes: true, childList: true, characterData: true };
+    watcher.observe(document, { subtree: true, ...changes });
   })));
 }"""
 _GRID = "document.querySelector('.lab-explorer').dataset.tokens"
-_HEATMAP = "document.querySelector('.lab-map .js-plotly-plot').data[0].z"
+_HEATMAP = "document.querySelector('.lab-explorer').dataset.drawn"
 
 
 def sentence(backend: model.Backend, tokens: int, seed: int) -> str:
@@ -83,10 +88,8 @@ def ours(browser, url: str, name: str, texts: list[str]) -> dict:
     for text in texts:
         box.fill(text)
         laps.append(timed(page, [_GRID, _HEATMAP], lambda: page.keyboard.press("Enter")))
-    clicks = [
-        timed(page, [_HEATMAP], page.locator(f".lab-grid [data-layer='0'][data-head='{n}']").click)
-        for n in range(REPEATS)
-    ]
+    heads = page.locator(".lab-grid [aria-pressed=false]")
+    clicks = [timed(page, [_HEATMAP], heads.nth(n).click) for n in range(REPEATS)]
     page.close()
     return {
         "every_head_ms": round(median(lap[0] for lap in laps[1:])),

@@ -44,14 +44,8 @@ class Screen:
     @property
     def drawings(self) -> list[dict]:
         """Each drawing's header, with a Plotly figure's content under "figure"."""
-        found = []
-        for payload in (each.bytes for each in self.of("bidi_component") if each.bytes):
-            end = 4 + int.from_bytes(payload[:4], "little")
-            header = json.loads(payload[4:end])
-            if header["view"] == "figure":
-                header["figure"] = json.loads(payload[end:])
-            found.append(header)
-        return found
+        payloads = [each.bytes for each in self.of("bidi_component") if each.bytes]
+        return [json.loads(each[4 : 4 + int.from_bytes(each[:4], "little")]) for each in payloads]
 
     def widget_id(self, key: str) -> str:
         widgets = [*self.of("button"), *self.of("text_input")]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import streamlit as st
 
 from model import Backend, Trace, export, maps
@@ -11,7 +12,7 @@ from model.trace import AttentionMap
 from viz.explorer import Explorer
 from viz.handout import trace_page
 
-from .shared import cache, draw, pickers, state, texts, widgets
+from .shared import cache, draw, pickers, state, texts, weights, widgets
 from .shared.lesson import NOTHING, Lesson, Page, run
 
 t = texts.scope("attention")
@@ -61,12 +62,27 @@ def explorer(backend: Backend, source: Ids, output: Ids, lens: Lens, language: s
     return Explorer(seen.weights, seen.allowed, seen.rows, seen.columns, pickers.words(lens.kind))
 
 
-def chosen_head(trace: Trace, kind: str, heads: int) -> tuple[int, int]:
-    """The grid does the choosing, so there are no widgets."""
-    attention = trace.attention[kind]
-    layer, head = pickers.telling_head(trace, kind)
-    layer = state.number("layer", 0, len(attention.weights) - 1, layer)
-    return layer, state.number("head", 0, heads - 1, head) if heads > 1 else 0
+def explore(
+    view: Explorer, default: tuple[int, int], scores: np.ndarray | None = None, sort: bool = False
+) -> Callable[[], np.ndarray]:
+    """Draw every head. Returns a function for the weights of the one that is open by then.
+
+    A click reruns only the fragment, which holds the weights and so never needs the model.
+    """
+    layers, heads = view.weights.shape[:2]
+    layer = head = 0
+
+    @st.fragment
+    def open_chosen_head() -> None:
+        nonlocal layer, head
+        layer = state.number("layer", 0, layers - 1, default[0])
+        head = state.number("head", 0, heads - 1, default[1]) if heads > 1 else 0
+        payload = view.payload(layer, head, scores=scores, sort=sort, source=weights.offer(view))
+        draw.view("explorer", payload)
+        state.finish_fragment()
+
+    open_chosen_head()
+    return lambda: view.weights[layer, head]
 
 
 def every_head(lesson: Lesson) -> None:
@@ -89,8 +105,7 @@ def every_head(lesson: Lesson) -> None:
         downloads = st.popover(t("download"))
     trace = lesson.trace(target)
     view = explorer(lesson.backend, *lesson.ids(target), lens, st.session_state["language"])
-    layer, head = chosen_head(trace, kind, view.weights.shape[1])
-    draw.view("explorer", view.payload(layer, head))
+    opened = explore(view, pickers.telling_head(trace, kind))
 
     changes = [show] * (show != "each") + [
         n for n in ("norms", "words", "plain") if getattr(lens, n)
@@ -98,18 +113,18 @@ def every_head(lesson: Lesson) -> None:
     for change in changes:
         draw.say(t(f"{change}_means"), "small")
     with downloads:
-        _downloads(trace, view, layer, head)
+        _downloads(trace, view, opened)
     used: list[Callable[..., object]] = [_ACROSS_HEADS[show]] if show != "each" else []
     used += [maps.norm_weighted] * lens.norms
     lesson.explain(formula(lesson), *lesson.backend.code("attention"), *used)
 
 
-def _downloads(trace: Trace, view: Explorer, layer: int, head: int) -> None:
+def _downloads(trace: Trace, view: Explorer, opened: Callable[[], np.ndarray]) -> None:
     """Each file is made only when its button is pressed."""
     words = texts.table("explorer")
     too_large = sum(a.weights.size for a in trace.attention.values()) > _MOST_AS_TEXT
     files: dict[str, Callable[[], str | bytes]] = {
-        "csv": lambda: export.to_csv(view.weights[layer, head], view.rows, view.columns),
+        "csv": lambda: export.to_csv(opened(), view.rows, view.columns),
         "json": lambda: export.to_json(trace),
         "npz": lambda: export.to_npz(trace),
         "html": lambda: trace_page(trace, words).html,

@@ -8,7 +8,8 @@ import streamlit as st
 from model import Backend, LabError, Transformer, embeddings
 from model.embeddings import Answer, Embeddings, Ranking, Term
 from model.loading import BUNDLED
-from viz import charts, heatmap, markup, vectors
+from viz import charts, markup, vectors
+from viz.heatmaps import heatmap
 
 from .shared import cache, draw, models, texts, widgets
 from .shared.lesson import Lesson, Page

@@ -10,7 +10,7 @@ from model.decoding import Ids
 from viz import markup, style
 from viz.payload import pack
 
-from .attention import Lens, explorer
+from .attention import Lens, explore, explorer
 from .shared import cache, draw, models, pickers, state, texts, widgets
 from .shared.lesson import NOTHING, Lesson, Off, Page, generate, prepare, run, shown
 
@@ -43,11 +43,8 @@ def patterns(lesson: Lesson) -> None:
     if np.isnan(scores).all():
         draw.notice(t("does_not_apply"))
     scores = np.nan_to_num(scores)
-    best = np.unravel_index(scores.argmax(), scores.shape)
-    layer = state.number("layer", 0, scores.shape[0] - 1, int(best[0]))
-    head = state.number("head", 0, scores.shape[1] - 1, int(best[1]))
     view = explorer(backend, *lesson.ids(), Lens(kind), st.session_state["language"])
-    draw.view("explorer", view.payload(layer, head, scores=scores, sort=sort))
+    explore(view, divmod(int(scores.argmax()), scores.shape[1]), scores, sort)
     draw.say(t(f"{score}_means"), "small")
     lesson.explain(
         r"\mathrm{previous} = \operatorname{mean}_i A_{i,\,i-1}, \qquad "
@@ -115,7 +112,7 @@ def switch_off(lesson: Lesson) -> None:
     bar.empty()
     header = {
         "shapes": dict(lesson.info.shapes),
-        "off": sorted(off),
+        "choices": {"off": ",".join(sorted(off))},
         "changes": changes,
         "signed": style.DIVERGING,
         "words": texts.table("explorer"),

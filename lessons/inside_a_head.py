@@ -10,8 +10,8 @@ import streamlit as st
 from model import LabError, simulations
 from model.trace import site
 from model.transformer import attention, split_heads
-from viz import charts, heatmap, markup, style
-from viz.heatmaps import outline
+from viz import charts, markup, style
+from viz.heatmaps import heatmap, outline
 
 from .attention import FORMULA, formula
 from .shared import cache, draw, pickers, texts, widgets

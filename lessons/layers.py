@@ -7,9 +7,9 @@ from model import Backend, Trace, experiments, predictions, simulations
 from model.decoding import Ids
 from model.native import NativeBackend
 from model.transformer import AddAndNorm, FeedForward
-from viz import charts, heatmap, markup, style
+from viz import charts, markup, style
 from viz.diagram import Block, Stack, diagram
-from viz.heatmaps import Span, outline
+from viz.heatmaps import Span, heatmap, outline
 from viz.payload import pack
 
 from .masks import edited_batch

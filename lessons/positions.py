@@ -9,8 +9,8 @@ import streamlit as st
 from model import Transformer, simulations
 from model.loading import BUNDLED
 from model.transformer import positional_encoding
-from viz import charts, heatmap, vectors
-from viz.heatmaps import Scale, outline
+from viz import charts, vectors
+from viz.heatmaps import Scale, heatmap, outline
 
 from .shared import draw, models, pickers, texts, widgets
 from .shared.lesson import Lesson, Page

@@ -10,8 +10,9 @@ from model.batches import make_batch
 from model.decoding import Ids
 from model.native import NativeBackend
 from model.transformer import dropout
-from viz import charts, heatmap, markup, style
-from viz.payload import figure_json, pack
+from viz import charts, markup, style
+from viz.heatmaps import heatmap
+from viz.payload import pack
 
 from .shared import cache, draw, pickers, state, texts, widgets
 from .shared.lesson import Lesson, Page
@@ -223,7 +224,7 @@ def schedule(lesson: Lesson) -> None:
         draw.figure("ours", charts.lines(ours, title=t("our_schedule"), height=440, **axes))
 
 
-def snapshot_figure(sentence: dict[str, Any], layer: int, head: int, height: int) -> Any:
+def snapshot_figure(sentence: dict[str, Any], layer: int, head: int, height: int) -> style.Spec:
     words = pickers.words("cross")
     return heatmap(
         sentence["cross"][layer][head],
@@ -271,8 +272,8 @@ def replay(lesson: Lesson) -> None:
     header = {
         "frames": frames,
         "frame": state.number("frame", 0, len(frames) - 1, 0),
-        "map": figure_json(snapshot_figure(final[chosen], layer, head, 390)),
-        "curve": figure_json(curve),
+        "map": snapshot_figure(final[chosen], layer, head, 390),
+        "curve": curve,
         "words": texts.table("player"),
     }
     draw.view("replay", pack("replay", header))

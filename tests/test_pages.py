@@ -139,13 +139,12 @@ def test_the_smoothing_view_names_its_convention(visitor):
 
 def test_the_hosts_checkpoint_is_the_default_and_a_head_too_high_for_it_is_replaced():
     with harness.app("--model", TINY) as server, Visitor(server.port) as visitor:
-        assert visitor.open("attention", model="bundled", layer=2, head=7).drawings[0][
-            "chosen"
-        ] == [2, 7]
+        screen = visitor.open("attention", model="bundled", layer=2, head=7)
+        assert screen.drawings[0]["choices"] == {"layer": 2, "head": 7}
         visitor.open("masks")
         screen = visitor.open("attention", model=TINY)
         assert screen.drawings[0]["shape"][:2] == [1, 2] and not screen.notices
-        assert screen.drawings[0]["chosen"] in ([0, 0], [0, 1])
+        assert screen.drawings[0]["choices"] in ({"layer": 0, "head": n} for n in (0, 1))
         with Visitor(server.port) as other:
             for page, view in all_views():
                 assert not other.open(page, view=view).failed, (page, view)

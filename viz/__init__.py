@@ -4,6 +4,6 @@ The names below are the public interface; the submodules are private and may cha
 """
 
 from .handout import Page, explore
-from .heatmaps import heatmap
+from .notebook import heatmap
 
 __all__ = ["Page", "explore", "heatmap"]

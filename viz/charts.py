@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from . import style
@@ -31,7 +30,7 @@ def lines(
     x_range: tuple[float, float] | None = None,
     y_range: tuple[float, float] | None = None,
     height: int = 380,
-) -> go.Figure:
+) -> Spec:
     """`series` maps a name to (x, y). `log` holds "x", "y" or both. `marks` are upright lines."""
     data = [
         {
@@ -66,7 +65,7 @@ def lines(
         }
         for x, label in (marks or {}).items()
     ]
-    return style.figure(spec)
+    return spec
 
 
 def bars(
@@ -82,7 +81,7 @@ def bars(
     numbers: bool = True,
     highlight: int | None = None,
     height: int = 360,
-) -> go.Figure:
+) -> Spec:
     """One bar for each label and series. Sideways, they read from the top down."""
     place, value = ("y", "x") if sideways else ("x", "y")
     picked = [style.SECOND if i == highlight else style.MAIN for i in range(len(labels))]
@@ -105,7 +104,7 @@ def bars(
     values = style.axis(value_title, range=value_range)
     if sideways:
         places |= {"range": (len(labels) - 0.5, -0.5), "ticklabelstandoff": 4}
-        return style.figure(_chart(data, title, max(height, 22 * len(labels) + 80), values, places))
+        return _chart(data, title, max(height, 22 * len(labels) + 80), values, places)
     spec = _chart(data, title, height, places, values)
     spec["layout"]["meta"] = {"minWidth": 60 + 18 * len(labels)}
-    return style.figure(spec)
+    return spec

@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from . import style
-from .heatmaps import heatmap
-from .payload import figure_json, pack
+from .payload import pack
 
 _THUMBNAIL = 40  # cells a side
 _SEND_ALL = 600_000  # weights; past this the browser gets the chosen head alone
@@ -25,32 +23,26 @@ class Explorer:
         columns: Sequence[str],
         words: Mapping[str, str],
     ) -> None:
+        if (len(rows), len(columns)) != weights.shape[2:]:
+            raise ValueError(f"weights of {weights.shape} need a label for each row and column")
+        self.id = uuid.uuid4().hex
         self.weights, self.allowed = weights, allowed
         self.rows, self.columns = rows, columns
-        figure = heatmap(
-            weights[0, 0],
-            rows,
-            columns,
-            allowed=allowed.any(axis=0),
-            title=" ",
-            row_title=words["queries"],
-            column_title=words["keys"],
-            height=450,
-            colours=(style.QUERY, style.KEY),
-        )
-        figure.data[0].z = None  # the browser fills in the chosen head
         thumbnails = (_shrink(weights) * 254).round().astype(np.uint8)
         thumbnails[np.broadcast_to(~_shrink(allowed)[:, None], thumbnails.shape)] = 255
         self._thumbnails = thumbnails.tobytes()
         self._header = {
-            "id": uuid.uuid4().hex,
+            "id": self.id,
             "shape": weights.shape,
             "thumbnail": thumbnails.shape[2:],
             "rows": list(rows),
             "columns": list(columns),
-            "figure": figure_json(figure),
             "words": dict(words),
         }
+
+    def cells(self, layer: int, head: int) -> bytes:
+        """One head's weights as 16-bit numbers."""
+        return _as_cells(self.weights[layer, head], self.allowed[layer])
 
     def payload(
         self,
@@ -60,20 +52,27 @@ class Explorer:
         whole: bool = False,
         scores: np.ndarray | None = None,
         sort: bool = False,
+        source: str | None = None,
     ) -> bytes:
-        """`scores`, (layers, heads), colour the grid and may sort it. `whole` sends every head."""
+        """`scores`, (layers, heads), colour the grid and may sort it.
+
+        `whole` sends every head. Otherwise the browser may fetch `source/layer/head`.
+        """
         whole = whole or self.weights.size <= _SEND_ALL
-        weights = self.weights if whole else self.weights[layer, head]
-        allowed = self.allowed[:, None] if whole else self.allowed[layer]
-        # 65535 marks a masked cell, as 255 does in a thumbnail.
-        cells = np.where(allowed, (weights * 65534).round().astype("<u2"), np.uint16(65535))
+        cells = _as_cells(self.weights, self.allowed[:, None]) if whole else self.cells(layer, head)
         header = self._header | {
-            "chosen": [layer, head],
+            "choices": {"layer": layer, "head": head},
             "whole": whole,
+            "source": source,
             "scores": None if scores is None else scores.ravel().tolist(),
             "sort": sort,
         }
-        return pack("explorer", header, cells.tobytes() + self._thumbnails)
+        return pack("explorer", header, cells + self._thumbnails)
+
+
+def _as_cells(weights: np.ndarray, allowed: np.ndarray) -> bytes:
+    """65535 marks a masked cell, as 255 does in a thumbnail."""
+    return np.where(allowed, (weights * 65534).round().astype("<u2"), np.uint16(65535)).tobytes()
 
 
 def _shrink(maps: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .explorer import Explorer
-from .payload import PLOTLY, WEB
+from .payload import WEB
 
 _ENGLISH = WEB.parent.parent / "assets" / "text" / "en.toml"
 
@@ -94,7 +94,6 @@ def _page(title: str, explorers: Mapping[str, Explorer]) -> Page:
     page = Template(_read("handout.html")).substitute(
         title=html.escape(title),
         style=_read("style.css"),
-        plotly=PLOTLY.read_text(encoding="utf-8"),
         payloads=json.dumps(payloads).replace("<", "\\u003c"),
         script=_module_url("handout.js"),
     )

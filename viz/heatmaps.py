@@ -1,10 +1,10 @@
 """Labelled heatmaps, in which a masked cell is hatched."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from . import style
@@ -33,7 +33,7 @@ def heatmap(
     height: int | None = None,
     colour_bar: bool = True,
     colours: tuple[str | None, str | None] = (None, None),
-) -> go.Figure:
+) -> Spec:
     """Draw a matrix. Rows or columns without labels are numbered.
 
     Args:
@@ -75,7 +75,7 @@ def heatmap(
     small = max(z.shape) <= _MOST_NUMBERS
     worded = not isinstance(text, bool)
     if text is True and small and scale != "mask":
-        text = [[_number(value, limit) for value in row] for row in z]
+        text = [[_number(value, limit) for value in row] for row in z.tolist()]
     if not isinstance(text, bool):
         cells |= {"text": [list(map(plain, row)) for row in text], "texttemplate": "%{text}"}
     data = [cells]
@@ -87,8 +87,8 @@ def heatmap(
             {
                 "type": "scatter",
                 "mode": "text",
-                "x": x,
-                "y": y,
+                "x": x.tolist(),
+                "y": y.tolist(),
                 "text": "−∞",
                 "textfont": {"size": 12},
                 "hoverinfo": "skip",
@@ -110,11 +110,11 @@ def heatmap(
     if title_colour:
         layout["title"]["font"]["color"] = title_colour
     layout["xaxis"]["autotickangles"] = [0, -50, -90] if z.shape[1] <= 14 else [0, -90]
-    return style.figure({"data": data, "layout": layout})
+    return {"data": data, "layout": layout}
 
 
 def _number(value: float, limit: float) -> str:
-    if np.isnan(value):
+    if math.isnan(value):
         return ""
     return f"{value:z.{2 if limit < 10 else 1 if limit < 100 else 0}f}".replace("-", "−")
 
@@ -143,7 +143,8 @@ def _hatching(visible: np.ndarray) -> Spec:
     edges = np.diff(np.pad(~visible, ((0, 0), (1, 1))).astype(int))
     x: list[float | None] = []
     y: list[float | None] = []
-    for (row, start), (_, end) in zip(np.argwhere(edges > 0), np.argwhere(edges < 0), strict=True):
+    starts, ends = np.argwhere(edges > 0).tolist(), np.argwhere(edges < 0).tolist()
+    for (row, start), (_, end) in zip(starts, ends, strict=True):
         left, right, top, bottom = start - 0.5, end - 0.5, row - 0.5, row + 0.5
         x += [left, right, right, left, left, None]
         y += [top, top, bottom, bottom, top, None]
@@ -160,7 +161,7 @@ def _hatching(visible: np.ndarray) -> Spec:
     }
 
 
-def outline(figure: go.Figure, blocks: Sequence[tuple[Span, Span]], colour: str) -> go.Figure:
+def outline(figure: Spec, blocks: Sequence[tuple[Span, Span]], colour: str) -> Spec:
     """Frame blocks of a heatmap's cells, each given by its rows and its columns."""
     shapes = [
         {
@@ -170,5 +171,4 @@ def outline(figure: go.Figure, blocks: Sequence[tuple[Span, Span]], colour: str)
         }
         for (top, bottom), (left, right) in blocks
     ]
-    spec = figure.to_dict()
-    return style.figure(spec | {"layout": spec["layout"] | {"shapes": shapes}})
+    return figure | {"layout": figure["layout"] | {"shapes": shapes}}

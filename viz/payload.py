@@ -1,12 +1,12 @@
 """The form in which a view travels to the scripts in `web/`: a JSON header, then raw numbers."""
 
+import base64
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import plotly
-import plotly.graph_objects as go
 
 from . import style
 
@@ -15,15 +15,15 @@ PLOTLY = Path(plotly.__file__).parent / "package_data" / "plotly.min.js"
 
 
 def pack(view: str, header: Mapping[str, object], body: bytes = b"") -> bytes:
-    text = json.dumps({"view": view, "scale": style.SEQUENTIAL, **header}).encode()
+    header = {"view": view, "scale": style.SEQUENTIAL, **header}
+    text = json.dumps(header, allow_nan=False, default=_plotly_array).encode()
     text += b" " * (len(text) % 2)  # 16-bit numbers must start at an even offset
     return len(text).to_bytes(4, "little") + text + body
 
 
-def figure_json(figure: go.Figure) -> dict[str, Any]:
-    """A figure to go inside another view's header."""
-    return json.loads(figure.to_json(validate=False))
-
-
-def figure_payload(figure: go.Figure) -> bytes:
-    return pack("figure", {}, figure.to_json(validate=False).encode())
+def _plotly_array(array: np.ndarray) -> object:
+    """Plotly reads arrays as base64, which is shorter and quicker than their digits."""
+    if not array.ndim:
+        return array.item()
+    numbers = base64.b64encode(array.astype("<f4").tobytes()).decode()
+    return {"dtype": "f4", "bdata": numbers, "shape": ",".join(map(str, array.shape))}

@@ -3,8 +3,6 @@
 import html
 from typing import Any
 
-import plotly.graph_objects as go
-
 QUERY, KEY, VALUE = "#d9730d", "#0f9488", "#9b59d0"
 MAIN, SECOND, MUTED = "#3b6fe0", "#d6456b", "#8a909c"
 SERIES = (MAIN, SECOND, "#b8930a", MUTED, "#2aa4cf", "#6d9a2b")
@@ -13,6 +11,8 @@ SERIES = (MAIN, SECOND, "#b8930a", MUTED, "#2aa4cf", "#6d9a2b")
 SEQUENTIAL = ("#f4f7fd", "#b5ccf5", "#6b98e8", "#2f5fcb", "#14246e")
 DIVERGING = ("#1d5fa8", "#8dbbe0", "#f6f6f6", "#f0a287", "#b3202f")
 
+# A Plotly figure, or a part of one. Plotly's classes would take ten times as long to check these
+# as it takes to make them, so the tests do the checking.
 Spec = dict[str, Any]
 
 
@@ -47,8 +47,3 @@ def layout(title: str, height: int, **options: Any) -> Spec:
         "dragmode": False,  # a finger on a figure scrolls the page
         **options,
     }
-
-
-def figure(spec: Spec) -> go.Figure:
-    # Plotly's validation takes ten times as long as the rest; the tests run it instead.
-    return go.Figure(spec, _validate=False)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import plotly.graph_objects as go
 
 from . import style
 from .style import Spec, plain
@@ -56,7 +55,7 @@ def arrows(
     title: str,
     total_label: str,
     height: int = 400,
-) -> go.Figure:
+) -> Spec:
     """Words in a plane, the point that a sum reaches, and arrows from start to end."""
     everything = np.vstack([points, total])
     sides = _clear_sides(everything)
@@ -73,7 +72,7 @@ def arrows(
     )
     notes = [_arrow(start, end, style.SECOND) for start, end in moves]
     layout = style.layout(title, height, xaxis=xaxis, yaxis=yaxis, annotations=notes)
-    return style.figure({"data": data, "layout": layout})
+    return {"data": data, "layout": layout}
 
 
 def rotations(
@@ -84,7 +83,7 @@ def rotations(
     title: str,
     x_title: str,
     y_title: str,
-) -> go.Figure:
+) -> Spec:
     """Pairs of points on the unit circle, each pair with the wedge between them."""
     turn = np.linspace(0, 2 * np.pi, 100)
     circle = {"x": np.sin(turn), "y": np.cos(turn), "line": {"color": "#8886"}, "hoverinfo": "skip"}
@@ -109,4 +108,4 @@ def rotations(
     span: Spec = {"range": (-1.35, 1.35), "constrain": "domain"}
     xaxis, yaxis = style.axis(x_title, **span), style.axis(y_title, **span, scaleanchor="x")
     layout = style.layout(title, 430, xaxis=xaxis, yaxis=yaxis, annotations=notes)
-    return style.figure({"data": data, "layout": layout})
+    return {"data": data, "layout": layout}

@@ -5,13 +5,13 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-import plotly.graph_objects as go
 import streamlit as st
 from streamlit.components import v1, v2
 from streamlit.delta_generator import DeltaGenerator
 
 from viz.markup import tag
-from viz.payload import PLOTLY, WEB, figure_payload
+from viz.payload import PLOTLY, WEB, pack
+from viz.style import Spec
 
 from . import state, texts
 
@@ -54,8 +54,8 @@ def view(name: str, payload: bytes) -> None:
     _component()(key=key, data=payload, on_choices_change=take_choices)
 
 
-def figure(name: str, figure: go.Figure) -> None:
-    view(name, figure_payload(figure))
+def figure(name: str, figure: Spec) -> None:
+    view(name, pack("figure", {"figure": figure}))
 
 
 def say(text: str, kind: str = "") -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from model import Trace
 from model.architecture import Architecture
@@ -12,8 +11,10 @@ from model.heads import best_head
 from model.loading import BUNDLED
 from model.tokens import Token
 from model.trace import AttentionMap
-from viz import heatmap, style
+from viz import style
 from viz.handout import axis_words
+from viz.heatmaps import heatmap
+from viz.style import Spec
 
 from . import models, texts, widgets
 
@@ -59,7 +60,7 @@ def head_name(kind: str, layer: int, head: int) -> str:
 
 def attention_figure(
     attention: AttentionMap, kind: str, values: np.ndarray, title: str, **more: Any
-) -> go.Figure:
+) -> Spec:
     """Any (queries, keys) matrix, with that attention's labels."""
     options: dict[str, Any] = {
         "title": title,
@@ -73,7 +74,7 @@ def attention_figure(
 
 def head_figure(
     attention: AttentionMap, kind: str, layer: int, head: int, title: str = "", **more: Any
-) -> go.Figure:
+) -> Spec:
     title = title or head_name(kind, layer, head)
     weights, allowed = attention.weights[layer, head], attention.allowed[layer]
     return attention_figure(attention, kind, weights, title, allowed=allowed, **more)

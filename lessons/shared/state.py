@@ -70,6 +70,13 @@ def finish() -> list[str]:
     return state.rejected
 
 
+def finish_fragment() -> None:
+    """A fragment that a click reran alone has no `begin` or `finish` around it."""
+    if _state().touched:
+        _state().touched = False
+        finish()
+
+
 def put(choices: Mapping[str, object], page: str | None = None) -> None:
     """Change choices. None goes back to the default."""
     state = _state()

@@ -3,9 +3,11 @@ from urllib.parse import urlencode, urlsplit
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 from benchmarks import harness
+from viz.style import SEQUENTIAL
 
 from ..conftest import lacking
 
@@ -16,7 +18,36 @@ _SETTLED = """() => document.querySelector("[data-testid=stPageLink]")
   && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
   && document.getElementById("lab-style")?.sheet
   && [...document.querySelectorAll("[class*=st-key-view-]")].every((v) => v.querySelector(".lab"))
-  && [...document.querySelectorAll(".lab-figure")].every((f) => f.querySelector(".main-svg"))"""
+  && [...document.querySelectorAll(".lab-figure")].every((f) => f.querySelector(".main-svg"))
+  && !document.querySelector(".lab-explorer:not([data-opened])")"""
+
+# Points at every cell of the opened head in turn, and reads the weight that it shows.
+_EVERY_CELL = """(map, [rows, columns]) => {
+  const { left, top, width, height } = map.querySelector("canvas").getBoundingClientRect();
+  const drawing = map.querySelector("svg");
+  const read = (q, k) => {
+    const [x, y] = [left + (k + 0.5) / columns * width, top + (q + 0.5) / rows * height];
+    drawing.dispatchEvent(new PointerEvent("pointermove", { clientX: x, clientY: y }));
+    return Number(map.querySelector(".lab-tip b").textContent);
+  };
+  return [...Array(rows).keys()].map((q) => [...Array(columns).keys()].map((k) => read(q, k)));
+}"""
+
+
+def assert_head_drawn(frame, weights, atol=6e-4):
+    """The explorer's heatmap has these numbers and colours. NaN stands for a masked cell."""
+    canvas = frame.locator(".lab-map canvas")
+    assert canvas.evaluate("c => [c.height, c.width]") == list(weights.shape)
+    shown = frame.locator(".lab-map").evaluate(_EVERY_CELL, list(weights.shape))
+    assert_allclose(shown, weights, atol=atol)
+    pixels = canvas.evaluate(
+        "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
+    )
+    red, _, _, opacity = np.reshape(pixels, (*weights.shape, 4)).transpose(2, 0, 1)
+    reds = [int(colour[1:3], 16) for colour in SEQUENTIAL]
+    expected, seen = np.interp(weights, np.linspace(0, 1, len(reds)), reds), ~np.isnan(weights)
+    assert_allclose(red[seen], expected[seen], atol=1.5 + 300 * atol)
+    assert np.array_equal(opacity == 255, seen)
 
 
 class Tab:
@@ -79,12 +110,18 @@ class Tab:
     def ticks(self, name, axis):
         return self.plot(name).locator(f".{axis}tick text").all_text_contents()
 
-    def hover_cell(self, name, row, column):
-        rows, columns = self.values(name).shape
-        box = self.plot(name).locator(".nsewdrag").bounding_box()
+    def head_labels(self):
+        """The rows and the columns of the explorer's heatmap."""
+        sides = (self.page.locator(f".lab-map .{side} text") for side in ("rows", "columns"))
+        return tuple(side.all_text_contents() for side in sides)
+
+    def hover_cell(self, row, column):
+        canvas = self.page.locator(".lab-map canvas")
+        rows, columns = canvas.evaluate("c => [c.height, c.width]")
+        box = canvas.bounding_box()
         x, y = (column + 0.5) / columns * box["width"], (row + 0.5) / rows * box["height"]
         self.page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
-        return self.plot(name).locator(".hovertext")
+        return self.page.locator(".lab-tip > *")
 
     def download(self, button):
         with self.page.expect_download() as download:

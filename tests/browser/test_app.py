@@ -19,6 +19,7 @@ from benchmarks import harness
 from benchmarks.visitor import all_views
 
 from ..conftest import HOSTILE, command, lacking
+from .conftest import assert_head_drawn
 
 PAGES = list(dict.fromkeys(page for page, _ in all_views()))
 _OVERLAPS = """(labels) => labels.map((x) => x.getBoundingClientRect()).filter((b, i, all) => {
@@ -51,7 +52,7 @@ def test_choices_survive_another_page_and_another_language(tab):
     tab.go("Attention")
     tab.click("中文")
     expect(page.get_by_label("句子", exact=True)).to_have_value("I like tea.")
-    expect(tab.plot("explorer")).to_contain_text("被关注的词元")
+    expect(page.locator(".lab-map")).to_contain_text("被关注的词元")
     expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "2 7")
     expect(page.get_by_test_id("stSidebarNav")).to_contain_text("位置编码")
     tab.type("句子", "Good night.")
@@ -62,24 +63,31 @@ def test_choices_survive_another_page_and_another_language(tab):
 def test_markup_and_special_tokens_stay_text(tab, bundled):
     page = tab.open("attention", text=HOSTILE, target=HOSTILE)
     cross = bundled.trace(HOSTILE, HOSTILE).attention["cross"]
-    assert (tab.ticks("explorer", "y"), tab.ticks("explorer", "x")) == (cross.rows, cross.columns)
+    assert tab.head_labels() == (cross.rows, cross.columns)
     expect(page.locator(".lab-lines .key")).to_have_text(cross.columns)
-    expect(tab.hover_cell("explorer", 0, 0)).to_contain_text("<s> →")
+    expect(tab.hover_cell(0, 0).first).to_contain_text("<s> →")
     tab.open("embeddings", view="similar", words="<b>hi</b> $5 :smile: _a_")
     assert tab.ticks("pairs", "x") == ["<b>hi</b>", "$5", ":smile:", "_a_"]
     expect(page.get_by_text("“<b>hi</b>” is not one piece")).to_be_visible()
 
 
 def test_no_labels_overlap_at_40_tokens(tab):
-    tab.open("attention", text="yesterday " * 39, target="我们" * 39)
+    tab.open("attention", text="yesterday " * 39, kind="encoder")
+    for side in "rows", "columns":
+        labels = tab.page.locator(f".lab-map .{side} text")
+        expect(labels).to_have_count(40)
+        assert labels.evaluate_all(_OVERLAPS) == 0
+    tab.click("Side by side")
     for axis in "xy":
-        labels = tab.plot("explorer").locator(f".{axis}tick text")
+        labels = tab.plot("side").locator(f".{axis}tick text")
         expect(labels).to_have_count(40)
         assert labels.evaluate_all(_OVERLAPS) == 0
 
 
 def test_figures_and_numbers_download(tab, bundled):
-    page = tab.open("attention", text="=1+1 我是学生", layer=1, head=2)
+    page = tab.open("attention", text="=1+1 我是学生", layer=0, head=0)
+    page.get_by_role("button", name="Layer 1, Head 2").click()
+    tab.settle()
     cross = bundled.trace("=1+1 我是学生").attention["cross"]
     assert "学生" in tab.download(page.get_by_role("button", name="SVG")).decode()
     for button in page.get_by_role("button", name="PNG").all():  # grid, heatmap and lines
@@ -96,10 +104,6 @@ def test_figures_and_numbers_download(tab, bundled):
     assert b'id="payloads"' in tab.download(page.get_by_role("button", name="HTML"))
 
 
-def drawn(frame):
-    return frame.locator(".js-plotly-plot").evaluate("plot => plot.data[0].z")
-
-
 def test_the_handout_works_from_a_file_with_no_server(tab, bundled, tmp_path):
     text = "</script><img src=x onerror=oops()> 猫"
     assert command("trace", text, "--out", tmp_path / "handout.html").returncode == 0
@@ -107,9 +111,7 @@ def test_the_handout_works_from_a_file_with_no_server(tab, bundled, tmp_path):
     tab.page.get_by_role("button", name="Encoder").click()
     tab.page.get_by_role("button", name="Layer 2, Head 3").click()
     expect(tab.page.locator("main")).to_have_attribute("data-opened", "2 3")
-    assert_allclose(
-        drawn(tab.page), bundled.trace(text).attention["encoder"].weights[2, 3], atol=1e-4
-    )
+    assert_head_drawn(tab.page, bundled.trace(text).attention["encoder"].weights[2, 3])
 
 
 def test_the_documented_notebook_examples_run_and_draw(tab, bundled, tmp_path):
@@ -124,9 +126,7 @@ def test_the_documented_notebook_examples_run_and_draw(tab, bundled, tmp_path):
     tab.page.goto((tmp_path / "cell.html").as_uri())
     cell = tab.page.frame_locator("iframe")
     expect(cell.locator("main")).to_have_attribute("data-opened", "0 0")
-    assert_allclose(
-        drawn(cell), bundled.trace("I am a student").attention["cross"].weights[0, 0], atol=1e-4
-    )
+    assert_head_drawn(cell, bundled.trace("I am a student").attention["cross"].weights[0, 0])
 
 
 def test_only_a_server_for_a_class_shows_its_link_as_a_qr_code(tab, new_tab):
@@ -137,7 +137,13 @@ def test_only_a_server_for_a_class_shows_its_link_as_a_qr_code(tab, new_tab):
         assert code.evaluate("image => image.naturalWidth") > 200
 
 
-def test_a_visitor_whose_replica_is_killed_carries_on_at_the_same_view(new_tab, tmp_path):
+def has_a_visitor(replica):
+    """nginx keeps no connection open but a websocket's."""
+    connections = psutil.Process(replica.process.pid).net_connections()
+    return any(each.status == psutil.CONN_ESTABLISHED for each in connections)
+
+
+def test_a_visitor_whose_replica_is_killed_carries_on_at_the_same_view(new_tab, bundled, tmp_path):
     nginx = shutil.which("nginx") or lacking("nginx")
     with ExitStack() as stack:
         replicas, port = [stack.enter_context(harness.app()) for _ in range(2)], harness.free_port()
@@ -156,17 +162,17 @@ def test_a_visitor_whose_replica_is_killed_carries_on_at_the_same_view(new_tab, 
         tab.type("句子", "I like tea.")
         page.get_by_role("button", name="层 2, 头 7").click()
         tab.settle()
-        before, url = tab.values("explorer"), page.url
+        url = page.url
 
-        serving = max(replicas, key=lambda each: psutil.Process(each.process.pid).memory_info().rss)
-        with page.expect_websocket():  # only the replica with a visitor has loaded the model
+        (serving,) = filter(has_a_visitor, replicas)
+        with page.expect_websocket():
             serving.process.kill()
         expect(page.get_by_test_id("stApp")).to_have_attribute(
             "data-test-connection-state", "CONNECTED"
         )
         tab.settle()
         assert page.url == url
-        assert_allclose(tab.values("explorer"), before)
+        assert_head_drawn(page, bundled.trace("I like tea.").attention["cross"].weights[2, 7])
         tab.click("编码器")
-        assert tab.ticks("explorer", "y") == ["I", "like", "tea", ".", "</s>"]
+        assert tab.head_labels()[0] == ["I", "like", "tea", ".", "</s>"]
         expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "2 7")

@@ -14,8 +14,16 @@ from benchmarks import quality
 from model import heads
 
 from ..conftest import BERT, hub_model, labels
+from .conftest import assert_head_drawn
 
 TEXT = "The cat saw the dog."
+_THUMBNAIL_REDS = """(slot, count) => {
+  const sheet = slot.closest(".lab-grid").querySelector("canvas");
+  const scale = sheet.width / sheet.offsetWidth;
+  const middles = [...Array(count).keys()].map((i) => (i + 0.5) / count * slot.offsetWidth);
+  const red = (x, y) => sheet.getContext("2d").getImageData(scale * x, scale * y, 1, 1).data[0];
+  return middles.map((y) => middles.map((x) => red(slot.offsetLeft + x, slot.offsetTop + y)));
+}"""
 
 
 def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled):
@@ -39,44 +47,57 @@ def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundl
     tab.settle()
     decoder = bundled.trace(TEXT).attention["decoder"]
     weights = decoder.weights[0, 6]
-    assert_allclose(
-        tab.values("explorer"), np.where(decoder.allowed[0], weights, np.nan), atol=1e-4
-    )
-    assert (tab.ticks("explorer", "y"), tab.ticks("explorer", "x")) == (
-        decoder.rows,
-        decoder.columns,
-    )
+    assert_head_drawn(page, np.where(decoder.allowed[0], weights, np.nan))
+    assert tab.head_labels() == (decoder.rows, decoder.columns)
     with tab.without_the_server():
-        shown = tab.hover_cell("explorer", 3, 1).locator("tspan.line")
-        expect(shown.first).to_have_text(decoder.rows[3])
-        assert float(shown.last.text_content()) == pytest.approx(weights[3, 1], abs=6e-4)
+        *tokens, weight = tab.hover_cell(3, 1).all_text_contents()
+        assert tokens == [decoder.rows[3], decoder.columns[1]]
+        assert float(weight) == pytest.approx(weights[3, 1], abs=6e-4)
         page.locator(".lab-lines .query[data-index='2']").hover()
         lit = page.locator(".lab-lines .key").evaluate_all(
             "all => all.map(k => +k.style.getPropertyValue('--lit'))"
         )
-        assert_allclose(lit, weights[2], atol=1e-4)
+        assert_allclose(lit, weights[2] * (weights[2] > 0.01), atol=1e-4)
     # The darkest pixel in each row of the thumbnail is that row's largest weight.
-    red = page.locator("[aria-pressed=true] canvas").evaluate(
-        "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
-    )
-    red = np.where(decoder.allowed[0], np.reshape(red[::4], weights.shape), 255)
+    red = page.locator("[aria-pressed=true] i").evaluate(_THUMBNAIL_REDS, len(weights))
+    red = np.where(decoder.allowed[0], red, 255)
     assert red.argmin(axis=1).tolist() == weights.argmax(axis=1).tolist()
 
 
 def test_a_supplied_target_sets_the_rows(tab):
     tab.open("attention", text="你好")
     tab.type("Target sentence", "I am a student and you are not")
-    assert tab.values("explorer").shape[0] == 9
-    assert tab.ticks("explorer", "y")[3] == "a → student"
+    rows, _ = tab.head_labels()
+    assert len(rows) == 9 and rows[3] == "a → student"
 
 
-def test_a_long_text_on_bert_fetches_the_clicked_head(tab):
+@pytest.mark.parametrize("route_answers", [True, False])
+def test_a_long_text_on_bert_fetches_the_clicked_head(tab, route_answers):
     text = "the cat saw a dog and " * 15
     weights = hub_model(BERT).trace(text).attention["encoder"].weights
     page = tab.open("attention", text=text, model=BERT)
-    page.get_by_role("button", name="Layer 7, Head 3").click()
+    if not route_answers:
+        page.route("**/api/weights/**", lambda route: route.fulfill(status=404))
+    with page.expect_response("**/api/weights/*/7/3") as response:
+        page.get_by_role("button", name="Layer 7, Head 3").click()
+    assert response.value.ok == route_answers
     expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "7 3")
-    assert_allclose(tab.values("explorer"), weights[7, 3], atol=1e-4)
+    expect(page).to_have_url(re.compile("layer=7&head=3"))
+    assert_head_drawn(page, weights[7, 3])
+    assert tab.head_labels()[0][:2] == ["0 [CLS]", "3 saw"]
+
+
+def test_the_keyboard_opens_a_head_and_reads_its_cells(tab, bundled):
+    page = tab.open("attention", text=TEXT, layer=0, head=0)
+    page.get_by_role("button", name="Download").focus()
+    for key in "Tab", "ArrowRight", "ArrowDown", "ArrowDown", "Enter":
+        page.keyboard.press(key)
+    expect(page).to_have_url(re.compile("layer=1&head=2"))
+    tab.settle()
+    for key in "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowRight", "ArrowRight":
+        page.keyboard.press(key)
+    weight = bundled.trace(TEXT).attention["cross"].weights[1, 2, 1, 2]
+    assert float(page.locator(".lab-tip b").text_content()) == pytest.approx(weight, abs=6e-4)
 
 
 def test_masks_run_the_edited_batch_and_leak_when_switched_off(tab, bundled):
@@ -220,7 +241,7 @@ def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, n
     page.get_by_role("button", name="Layer 1, Head 3").click()
     tab.settle()
     downloaded = model.load(tmp_path / "my-model").trace("a b c").attention["encoder"]
-    assert_allclose(tab.values("explorer"), downloaded.weights[1, 3], atol=0.01)  # saved as float16
+    assert_head_drawn(page, downloaded.weights[1, 3], atol=0.01)  # saved as float16
     other = new_tab()
     other.page.goto(page.url)
     expect(other.page.get_by_role("alert").filter(has_text="a visitor trained")).to_be_visible()
@@ -233,7 +254,7 @@ def test_heads_are_sorted_by_a_score_and_switched_off_by_a_click(tab, bundled):
     scores = weights.diagonal(1, 2, 3).mean(axis=-1)
     layer, head = np.unravel_index(scores.argmax(), scores.shape)
     expect(page.locator(".lab-grid button").first).to_have_text(f"{layer}·{head}{scores.max():.2f}")
-    assert_allclose(tab.values("explorer"), weights[layer, head], atol=1e-4)
+    assert_head_drawn(page, weights[layer, head])
     tab.click("Switch heads off")
     off = [f"cross.2.{n}" for n in range(8)]
     for name in off:

@@ -1,11 +1,20 @@
 // The grid of heads beside the chosen head's heatmap and lines.
-import { plotter } from "./figure.js";
 import { grid } from "./grid.js";
 import { lines } from "./lines.js";
+import { map } from "./map.js";
 import { pngButton } from "./save.js";
-import { html, range, theme } from "./shared.js";
+import { afterPaint, html, MASKED } from "./shared.js";
 
-const MASKED = 65535;
+/** One head's cells. `at` gives a weight, or null where it is masked. */
+function readHead({ shape: [, heads, queries, keys], whole }, buffer, layer, head) {
+  const size = queries * keys;
+  const cells = new Uint16Array(buffer, whole ? 2 * (layer * heads + head) * size : 0, size);
+  const at = (q, k) => (cells[q * keys + k] === MASKED ? null : cells[q * keys + k] / (MASKED - 1));
+  return { queries, keys, cells, at, row: (q) => cells.subarray(q * keys, (q + 1) * keys) };
+}
+
+/** Null if the server cannot say, as after a restart. The head then comes with the next update. */
+const fetchHead = (address) => fetch(address).then((reply) => (reply.ok ? reply.arrayBuffer() : null), () => null);
 
 export function explorer(root, send) {
   const [gridBox, mapBox, lineBox] = ["lab-grid", "lab-map", "lab-lines"].map((name) => html("div", { class: name }));
@@ -17,61 +26,45 @@ export function explorer(root, send) {
     mapBox,
     panel(lineTitle, lineBox, pngButton(() => lineBox.firstChild, "lines")),
   );
-  const plot = plotter(mapBox);
+  let header, body, linked, painted, opened;
+  let clicks = 0;
   const thumbnails = grid(gridBox, choose);
-  let header, cells, linked, painted, opened, awaited, listening;
+  const showMap = map(mapBox, (row) => linked.focus(row === undefined ? undefined : "query", row));
 
-  function choose(layer, head) {
-    awaited = `${layer} ${head}`;
-    thumbnails.mark(layer * header.shape[1] + head);
-    if (header.whole && linked?.id === header.id) open(layer, head);
-    send({ layer, head });
+  async function choose(layer, head) {
+    const { id, whole, source, shape: [, heads] } = header;
+    const click = ++clicks;
+    thumbnails.mark(layer * heads + head);
+    const buffer = whole ? body.buffer : source && await fetchHead(`${source}/${layer}/${head}`);
+    if (click !== clicks) return;
+    if (buffer && id === header.id) open(layer, head, buffer);
+    send({ layer, head }, { alreadyDrawn: Boolean(buffer) });
   }
 
-  async function open(layer, head) {
-    const [, heads, queries, keys] = header.shape;
-    const signature = [header.id, layer, head, theme(root).color].join();
-    if (signature === opened) return;
-    opened = signature;
-    const start = header.whole ? (layer * heads + head) * queries * keys : 0;
-    const z = range(queries).map((q) => Array.from(cells.subarray(start + q * keys, start + (q + 1) * keys),
-      (cell) => (cell === MASKED ? null : cell / (MASKED - 1))));
-    linked.show(z);
-    const { words, figure: { data: [map, ...rest], layout } } = header;
-    const text = map.text && z.map((row) => row.map((weight) => weight?.toFixed(2) ?? ""));
-    const name = `${words.layer} ${layer} · ${heads > 1 ? `${words.head} ${head}` : words.all_heads}`;
-    const title = { ...layout.title, text: `<b>${name}</b>` };
-    const drawn = await plot({ data: [{ ...map, z, text }, ...rest], layout: { ...layout, title } });
-    root.dataset.opened = `${layer} ${head}`;
-    if (!listening && drawn.on) {
-      listening = true;
-      drawn.on("plotly_hover", ({ points }) => linked.focus("query", points[0].y));
-      drawn.on("plotly_unhover", () => lineBox.matches(":hover") || linked.focus());
-    }
+  function open(layer, head, buffer = body.buffer) {
+    const { id, shape: [, heads], words } = header;
+    if (opened === `${id} ${layer} ${head}`) return;
+    opened = `${id} ${layer} ${head}`;
+    const weights = readHead(header, buffer, layer, head);
+    if (linked?.id !== id) linked = { id, ...lines(lineBox, header) };
+    linked.show(weights);
+    showMap(header, weights, `${words.layer} ${layer} · ${heads > 1 ? `${words.head} ${head}` : words.all_heads}`);
+    Object.assign(root.dataset, { opened: `${layer} ${head}`, drawn: opened });
   }
 
-  return (next, body) => {
-    const fresh = next.id !== header?.id;
-    // The server echoes each choice. An echo of an earlier click must not undo a later one.
-    if (!fresh && awaited && awaited !== next.chosen.join(" ")) return;
-    awaited = undefined;
-    header = next;
-    const [layers, heads, queries, keys] = header.shape;
-    cells = new Uint16Array(body.buffer, 0, (header.whole ? layers * heads : 1) * queries * keys);
+  return (nextHeader, nextBody) => {
+    const fresh = nextHeader.id !== header?.id;
+    [header, body] = [nextHeader, nextBody];
+    const { shape: [layers, heads], thumbnail: [height, width], choices: { layer, head }, words } = header;
     const look = JSON.stringify([header.id, header.scores, header.sort]);
-    if (look !== painted) thumbnails.paint(header, body.subarray(cells.byteLength));
+    if (look !== painted) thumbnails.paint(header, body.subarray(-layers * heads * height * width));
     painted = look;
-    thumbnails.mark(header.chosen[0] * heads + header.chosen[1]);
-    gridTitle.textContent = header.sort ? header.words.sorted : header.words.grid;
-    lineTitle.textContent = header.words.lines;
-    mapBox.style.flexBasis = `${Math.max(340, header.figure.layout.meta.minWidth)}px`;
+    thumbnails.mark(layer * heads + head);
+    gridTitle.textContent = header.sort ? words.sorted : words.grid;
+    lineTitle.textContent = words.lines;
     root.dataset.tokens = header.columns.join(" ");
-    // The grid is on screen a frame before the slower heatmap starts.
-    const details = () => {
-      if (header !== next) return;
-      if (linked?.id !== header.id) linked = { id: header.id, ...lines(lineBox, header) };
-      open(...header.chosen);
-    };
-    requestAnimationFrame(() => setTimeout(() => setTimeout(details)));
+    // For a new sentence the grid goes on screen first, since laying out labels takes longer.
+    if (fresh) afterPaint(() => header === nextHeader && open(layer, head));
+    else open(layer, head);
   };
 }

@@ -1,4 +1,5 @@
 // A Plotly figure in the page's theme, with buttons that save it.
+import { saveButton } from "./save.js";
 import { html, theme } from "./shared.js";
 
 let loading;
@@ -10,20 +11,19 @@ export function loadPlotly(url) {
   return loading;
 }
 
-function saveButton(plot, format) {
-  const click = () => {
+function plotButton(plot, format) {
+  return saveButton(format.toUpperCase(), () => {
     const { width, height } = plot.getBoundingClientRect();
     const layout = { ...plot.layout, paper_bgcolor: theme(plot).paper };
     const options = { format, width, height, scale: format === "png" ? 2 : 1, filename: "figure" };
     window.Plotly.downloadImage({ data: plot.data, layout }, options);
-  };
-  return html("button", { class: "lab-save", click }, format.toUpperCase());
+  });
 }
 
 /** Returns a function that draws a figure in `root`, and redraws it when `root` is resized. */
 export function plotter(root) {
   const plot = html("div");
-  const tools = html("div", { class: "lab-tools" }, saveButton(plot, "png"), saveButton(plot, "svg"));
+  const tools = html("div", { class: "lab-tools" }, plotButton(plot, "png"), plotButton(plot, "svg"));
   root.classList.add("lab-figure");
   root.replaceChildren(html("div", { class: "lab-scroll" }, plot), tools);
   let latest, drawnAt;
@@ -55,10 +55,9 @@ export function plotter(root) {
 export function figure(root) {
   const draw = plotter(root);
   let shown;
-  return (header, body) => {
-    const text = new TextDecoder().decode(body);
-    const signature = text + theme(root).color;
-    if (signature !== shown) draw(JSON.parse(text));
+  return (header) => {
+    const signature = JSON.stringify(header) + theme(root).color;
+    if (signature !== shown) draw(header.figure);
     shown = signature;
   };
 }

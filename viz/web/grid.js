@@ -1,19 +1,5 @@
 // A thumbnail of every head: a column for each layer and a row for each head, or sorted by score.
-import { html, ramp, range, shade } from "./shared.js";
-
-const MASKED = 255;
-
-function paint(canvas, cells, palette) {
-  const image = new ImageData(canvas.width, canvas.height);
-  const pixels = new Uint32Array(image.data.buffer);
-  for (let i = 0; i < cells.length; i++) pixels[i] = palette[cells[i]];
-  canvas.getContext("2d").putImageData(image, 0, 0);
-}
-
-function makePalette(colour) {
-  const entries = range(256).flatMap((i) => (i === MASKED ? [138, 144, 156, 110] : [...colour(i / 254), 255]));
-  return new Uint32Array(Uint8Array.from(entries).buffer);
-}
+import { html, paint, ramp, range, shade } from "./shared.js";
 
 function build(root, { shape: [layers, heads], scores, sort, words, scale }, choose) {
   const colour = ramp(scale);
@@ -22,7 +8,7 @@ function build(root, { shape: [layers, heads], scores, sort, words, scale }, cho
     const [layer, head] = [Math.floor(index / heads), index % heads];
     const name = `${words.layer} ${layer}, ${heads > 1 ? `${words.head} ${head}` : words.all_heads}`;
     const button = html("button", { title: name, "aria-label": name, "data-layer": layer,
-      "data-head": head, click: () => choose(layer, head) }, html("canvas"));
+      "data-head": head, click: () => choose(layer, head) }, html("i"));
     if (sort) button.prepend(html("span", {}, `${layer}·${head}`));
     if (scores) {
       button.append(html("span", { style: shade(colour(scores[index] / top)) }, scores[index].toFixed(2)));
@@ -43,24 +29,53 @@ function build(root, { shape: [layers, heads], scores, sort, words, scale }, cho
   return buttons;
 }
 
-/** Returns functions that paint the thumbnails and mark the chosen one. */
+/** Tab stops at one button of a grid, and the arrow keys move among them. */
+export function moveFocus(root, event) {
+  const buttons = [...root.querySelectorAll("button")];
+  const across = buttons.filter((button) => button.offsetTop === buttons[0].offsetTop).length;
+  const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[event.key];
+  if (!move) return;
+  event.preventDefault();
+  buttons[buttons.indexOf(event.target) + move]?.focus();
+}
+
+/**
+ * Returns functions that paint the thumbnails and mark the chosen one. One canvas lies behind all
+ * the buttons: the browser would handle a canvas in each as a layer of its own, on every frame.
+ */
 export function grid(root, choose) {
-  let buttons, built;
+  const [sheet, stamp] = [html("canvas"), html("canvas")];
+  let buttons, built, repaint;
+  root.addEventListener("keydown", (event) => moveFocus(root, event));
+  new ResizeObserver(() => repaint?.()).observe(root);
+
+  function paintSheet({ thumbnail: [height, width], scale }, thumbnails) {
+    const slots = buttons.map((button) => button.querySelector("i"))
+      .map(({ offsetLeft, offsetTop, offsetWidth }) => [offsetLeft, offsetTop, offsetWidth, offsetWidth]);
+    const [right, bottom] = [0, 1].map((axis) => Math.max(...slots.map((slot) => slot[axis] + slot[2])));
+    const sharpness = 2; // so that a thumbnail of 28 pixels still has one for each of 40 cells
+    Object.assign(sheet, { width: right * sharpness, height: bottom * sharpness });
+    sheet.style.width = `${right}px`;
+    const pen = Object.assign(sheet.getContext("2d"), { imageSmoothingEnabled: false });
+    pen.scale(sharpness, sharpness);
+    paint(stamp, thumbnails, width, scale, 0.43);
+    slots.forEach((slot, i) => pen.drawImage(stamp, 0, i * height, width, height, ...slot));
+  }
+
   return {
     paint(header, thumbnails) {
       const { shape, scores, sort, words } = header;
       const plan = JSON.stringify([shape.slice(0, 2), scores, sort, words]);
       if (plan !== built) buttons = build(root, header, choose);
       built = plan;
-      const [height, width] = header.thumbnail;
-      const palette = makePalette(ramp(header.scale));
-      buttons.forEach((button, i) => {
-        const canvas = Object.assign(button.querySelector("canvas"), { width, height });
-        paint(canvas, thumbnails.subarray(i * width * height, (i + 1) * width * height), palette);
-      });
+      root.prepend(sheet);
+      (repaint = () => paintSheet(header, thumbnails))();
     },
     mark(index) {
-      buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === index));
+      buttons.forEach((button, i) => {
+        if (button.ariaPressed === String(i === index)) return;
+        Object.assign(button, { ariaPressed: i === index, tabIndex: i === index ? 0 : -1 });
+      });
     },
   };
 }

@@ -1,23 +1,23 @@
 // One head as lines from queries to keys. Pointing at a token lights up its weights.
-import { range, svg } from "./shared.js";
+import { MASKED, range, svg, textWidth } from "./shared.js";
 
 const SPAN = 76; // pixels between the two columns
 const NUMBER = 40; // and for a weight written beside a token
-const MOST_LINES = 1500;
+const FAINTEST = 0.01 * MASKED; // a lower weight would not show
+const MOST_LINES = 1000; // the strongest, when no token is pointed at
+const SHADES = 50; // lines of one shade make one path, which is far quicker than an element each
 
-const ruler = document.createElement("canvas").getContext("2d");
-
-/** Lays out the tokens. Returns `show(weights)` for a head and `focus(side, index)`. */
+/** Lays out the tokens. Returns `show(head)` and `focus(side, index)`. */
 export function lines(root, { rows, columns }) {
   const longest = Math.max(rows.length, columns.length);
   const step = Math.max(17, Math.min(38, 420 / longest));
   const size = step > 24 ? 16 : 13;
-  ruler.font = `${size}px ${getComputedStyle(root).fontFamily}`;
-  const widest = (labels) => Math.max(...labels.map((label) => ruler.measureText(label).width)) + 14;
-  const [left, width] = [widest(rows), widest(columns)];
+  const { fontFamily } = getComputedStyle(root);
+  const [left, width] = [rows, columns].map((labels) => textWidth(labels, size, fontFamily) + 14);
   const right = left + SPAN;
   const y = (i) => (i + 0.5) * step;
-  let weights;
+  let head, focused;
+  let lit = [];
 
   const column = (labels, side, x, boxWidth) => labels.map((label, i) => svg("g",
     { class: side, "data-index": i, pointerenter: () => focus(side, i) },
@@ -26,19 +26,28 @@ export function lines(root, { rows, columns }) {
   const tokens = { query: column(rows, "query", 0, left), key: column(columns, "key", right, width) };
   const [links, numbers] = [svg("g", { class: "links" }), svg("g", { class: "numbers" })];
 
-  function focus(side, index) {
+  function strongest(side, index) {
     const pairs = [];
+    const [first, end] = side === "key" ? [index, index + 1] : [0, columns.length];
     for (const q of side === "query" ? [index] : range(rows.length)) {
-      for (const k of side === "key" ? [index] : range(columns.length)) {
-        if (weights[q][k] > 0.01) pairs.push([q, k, weights[q][k]]);
-      }
+      const row = head.row(q);
+      for (let k = first; k < end; k++) if (row[k] > FAINTEST && row[k] !== MASKED) pairs.push([q, k, head.at(q, k)]);
     }
-    if (pairs.length > MOST_LINES) pairs.sort((a, b) => b[2] - a[2]).length = MOST_LINES;
-    links.replaceChildren(...pairs.map(([q, k, weight]) => svg("line",
-      { x1: left, y1: y(q), x2: right, y2: y(k), opacity: weight, "stroke-width": 1.5 + 2.5 * weight })));
-    const light = (token, amount) => token.style.setProperty("--lit", amount || 0);
-    tokens.query.forEach((token, q) => light(token, side === "key" ? weights[q][index] : +(side && q === index)));
-    tokens.key.forEach((token, k) => light(token, side === "query" ? weights[index][k] : +(side && k === index)));
+    return pairs.length > MOST_LINES ? pairs.sort((a, b) => b[2] - a[2]).slice(0, MOST_LINES) : pairs;
+  }
+
+  function focus(side, index) {
+    if (focused === `${side} ${index}`) return;
+    focused = `${side} ${index}`;
+    const pairs = strongest(side, index);
+    const paths = Array(SHADES + 1).fill("");
+    for (const [q, k, weight] of pairs) paths[Math.round(weight * SHADES)] += `M${left} ${y(q)}L${right} ${y(k)}`;
+    links.replaceChildren(...paths.flatMap((d, shade) =>
+      (d ? svg("path", { d, "stroke-opacity": shade / SHADES, "stroke-width": 1.5 + 2.5 * shade / SHADES }) : [])));
+    for (const [token] of lit) token.style.removeProperty("--lit");
+    lit = side ? [[tokens[side][index], 1],
+      ...pairs.map(([q, k, weight]) => [side === "query" ? tokens.key[k] : tokens.query[q], weight])] : [];
+    for (const [token, amount] of lit) token.style.setProperty("--lit", amount);
     numbers.replaceChildren(...(side === "query" ? pairs : []).map(([, k, weight]) =>
       svg("text", { x: right + width + 4, y: y(k), "data-key": k }, weight.toFixed(2))));
   }
@@ -47,8 +56,8 @@ export function lines(root, { rows, columns }) {
     "font-size": size, mouseleave: () => focus() }, links, numbers, ...tokens.query, ...tokens.key));
   return {
     focus,
-    show(head) {
-      weights = head;
+    show(next) {
+      [head, focused] = [next, undefined];
       focus();
     },
   };

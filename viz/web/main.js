@@ -4,25 +4,54 @@ import { explorer } from "./explorer.js";
 import { figure } from "./figure.js";
 import { film } from "./film.js";
 import { replay } from "./replay.js";
-import { html, unpack } from "./shared.js";
+import { afterPaint, html, unpack } from "./shared.js";
 import { switches } from "./switches.js";
 
 export { loadPlotly } from "./figure.js";
 
 const VIEWS = { diagram, explorer, figure, film, replay, switches };
+const ECHO_MS = 3000; // the longest that a payload is held back
 const mounted = new WeakMap();
 
 /** `send` takes the choices that a visitor makes in the view, by their names in the URL. */
 export function mount(parent, bytes, send) {
-  const { header, body } = unpack(bytes);
+  const payload = unpack(bytes);
   let place = mounted.get(parent);
-  if (place?.view !== header.view || !place.root.isConnected) {
+  if (place?.view !== payload.header.view || !place.root.isConnected) {
     place?.root.remove();
-    place = { view: header.view, root: html("div", { class: "lab" }) };
-    parent.append(place.root);
-    place.update = VIEWS[header.view](place.root, (choices) => place.send(choices));
+    place = makePlace(parent, payload.header.view);
     mounted.set(parent, place);
   }
-  place.send = send;
-  place.update(header, body);
+  place.receive(payload, send);
+}
+
+/**
+ * A view whose header has `choices` gets each of its choices back from the server. While one is
+ * awaited, the echo of an earlier click is held back, so that it cannot undo a later one.
+ */
+function makePlace(parent, view) {
+  const root = parent.appendChild(html("div", { class: "lab" }));
+  let latest, sendToServer, awaited, timer;
+
+  const update = VIEWS[view](root, (choices, { alreadyDrawn } = {}) => {
+    clearTimeout(timer);
+    awaited = latest.header.choices && JSON.stringify(choices);
+    if (alreadyDrawn) afterPaint(() => sendToServer(choices));
+    else sendToServer(choices);
+  });
+
+  function draw() {
+    awaited = undefined;
+    update(latest.header, latest.body);
+  }
+
+  function receive(payload, send) {
+    const otherContent = payload.header.id !== latest?.header.id;
+    [latest, sendToServer] = [payload, send];
+    clearTimeout(timer);
+    if (!awaited || otherContent || awaited === JSON.stringify(payload.header.choices)) draw();
+    else timer = setTimeout(draw, ECHO_MS);
+  }
+
+  return { view, root, receive };
 }

@@ -2,6 +2,8 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 
+export const MASKED = 65535; // in 16-bit cells; a weight of 1 is one less
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
@@ -36,11 +38,38 @@ export function ramp(stops) {
   };
 }
 
+export const isDark = ([red, green, blue]) => 0.3 * red + 0.59 * green + 0.11 * blue < 140;
+
 /** The CSS for a cell of that colour, with text that stands out on it. */
-export function shade([red, green, blue]) {
-  const dark = 0.3 * red + 0.59 * green + 0.11 * blue < 140;
-  return `background: rgb(${red} ${green} ${blue}); color: ${dark ? "#fff" : "#1c2030"}`;
+export const shade = (rgb) => `background: rgb(${rgb.join(" ")}); color: ${isDark(rgb) ? "#fff" : "#1c2030"}`;
+
+const palettes = new WeakMap();
+
+/** One pixel for each 8-bit or 16-bit cell. The highest number marks a masked cell, drawn in grey. */
+export function paint(canvas, cells, width, stops, maskedOpacity) {
+  if (!palettes.has(stops)) {
+    const colour = ramp(stops);
+    palettes.set(stops, new Uint32Array(Uint8Array.from(range(255).flatMap((i) => [...colour(i / 254), 255])).buffer));
+  }
+  const palette = palettes.get(stops);
+  const [grey] = new Uint32Array(Uint8Array.of(138, 144, 156, 255 * maskedOpacity).buffer);
+  const masked = 256 ** cells.BYTES_PER_ELEMENT - 1;
+  const image = new ImageData(width, cells.length / width);
+  const pixels = new Uint32Array(image.data.buffer);
+  const toIndex = 254 / (masked - 1);
+  for (let i = 0; i < cells.length; i++) pixels[i] = cells[i] === masked ? grey : palette[(cells[i] * toIndex + 0.5) | 0];
+  Object.assign(canvas, { width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
 }
+
+const ruler = document.createElement("canvas").getContext("2d");
+
+/** Of the widest label, in pixels. */
+export function textWidth(labels, size, family) {
+  ruler.font = `${size}px ${family}`;
+  return Math.ceil(Math.max(...[...new Set(labels)].map((label) => ruler.measureText(label).width)));
+}
+
+export const afterPaint = (action) => requestAnimationFrame(() => setTimeout(() => setTimeout(action)));
 
 export function theme(node) {
   const { color, fontFamily } = getComputedStyle(node);

@@ -1,28 +1,25 @@
 // A switch for every head, coloured by how much the loss changes without it.
+import { moveFocus } from "./grid.js";
 import { html, ramp, range, shade } from "./shared.js";
 
 export function switches(root, send) {
   root.classList.add("lab-switches");
-  let awaited;
   return (header) => {
-    const { shapes, off, changes, signed, words } = header;
-    // The server echoes each click. An echo of an earlier one must not undo a later one.
-    if (awaited !== undefined && awaited !== off.join(",")) return;
-    awaited = undefined;
+    const { shapes, choices: { off }, changes, signed, words } = header;
+    const focused = root.contains(document.activeElement) && document.activeElement.dataset.name;
     const colour = ramp(signed);
     const widest = Math.max(1e-6, ...Object.values(changes).map(Math.abs));
-    const chosen = new Set(off);
+    const chosen = new Set(off.split(",").filter(Boolean));
 
     function tile(kind, layer, head) {
       const name = `${kind}.${layer}.${head}`;
-      const button = html("button", { "data-name": name, "aria-pressed": chosen.has(name),
+      const button = html("button", { "data-name": name, "aria-pressed": chosen.has(name), tabindex: layer || head ? -1 : 0,
         "aria-label": `${words[kind]}, ${words.layer} ${layer}, ${words.head} ${head}`,
         style: name in changes ? shade(colour(0.5 + changes[name] / widest / 2)) : "",
         click() {
           if (!chosen.delete(name)) chosen.add(name);
           button.setAttribute("aria-pressed", chosen.has(name));
-          awaited = [...chosen].sort().join(",");
-          send({ off: awaited });
+          send({ off: [...chosen].sort().join(",") });
         },
       }, changes[name]?.toFixed(2).replace("-0.00", "0.00") ?? "");
       return button;
@@ -30,8 +27,10 @@ export function switches(root, send) {
 
     root.replaceChildren(...Object.entries(shapes).map(([kind, [layers, heads]]) => html("div",
       { class: "lab-panel" }, html("p", {}, html("b", {}, words[kind]), ` ${words.grid}`),
-      html("div", { class: "lab-grid", style: `grid-template-columns: repeat(${layers + 1}, auto)` },
+      html("div", { class: "lab-grid", keydown: (event) => moveFocus(event.currentTarget, event),
+        style: `grid-template-columns: repeat(${layers + 1}, auto)` },
         html("span"), ...range(layers).map((layer) => html("span", {}, layer)),
         ...range(heads).flatMap((head) => [html("span", {}, head), ...range(layers).map((layer) => tile(kind, layer, head))])))));
+    if (focused) root.querySelector(`[data-name="${focused}"]`)?.focus();
   };
 }
