@@ -74,7 +74,7 @@ def forcing(lesson: Lesson) -> None:
 
 @cache.shared
 def _gradients(backend: NativeBackend, source: Ids, output: Ids) -> experiments.Gradients:
-    epsilon = backend.checkpoint.training["label_smoothing"]
+    epsilon = backend.checkpoint.training.get("label_smoothing", 0.0)
     return experiments.gradient_norms(backend.network, source, output, epsilon)
 
 
@@ -240,8 +240,8 @@ def snapshot_figure(sentence: dict[str, Any], layer: int, head: int, height: int
 
 def replay(lesson: Lesson) -> None:
     recorded = _history(lesson)
-    snapshots = recorded["snapshots"]
-    final = snapshots[-1]["sentences"]
+    snapshots = recorded.get("snapshots", [])
+    final = snapshots[-1]["sentences"] if snapshots else []
     lesson.needs(final, "history")
     layers, heads = lesson.info.shapes["cross"]
     with widgets.row():
@@ -259,12 +259,13 @@ def replay(lesson: Lesson) -> None:
             "weights": seen["cross"][layer][head],
         }
         for each in snapshots
-        for seen in [each["sentences"][chosen]]
+        for seen in each["sentences"]  # a run may have been resumed with other sentences
+        if (seen["text"], seen["expected"]) == (final[chosen]["text"], final[chosen]["expected"])
     ]
     curves = {
         t(f"{name}_loss"): _curve(recorded[name], "loss")
         for name in ("train", "dev")
-        if recorded[name]
+        if recorded.get(name)
     }
     curve = charts.lines(
         curves, x_title=t("step"), y_title=t("loss"), log="x", marks={1: ""}, height=390

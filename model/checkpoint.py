@@ -13,12 +13,14 @@ import safetensors.torch
 import torch
 
 from .errors import LabError
+from .history import check_history, empty_history
 from .tokenizer import Tokenizer
 from .transformer import Config, Transformer
 
 FORMAT = 1
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "vocabulary.model"
 HISTORY = "history.json"
+_MOST_TOKENS = 4096
 
 # While transformers loads a model it patches torch's initialisers for the whole process.
 BUILD_LOCK = threading.RLock()
@@ -85,25 +87,50 @@ def load(folder: Path) -> Checkpoint:
     for name in (CONFIG, WEIGHTS, VOCABULARY):
         if not (folder / name).is_file():
             raise LabError(f"{folder} is not a checkpoint: it has no {name}")
-    stored = _read_json(folder / CONFIG)
-    try:
-        network = build(Config(**stored["model"]))
-        chinese, training = stored["chinese"], stored["training"]
-    except (KeyError, TypeError, ValueError) as error:
-        raise LabError(f"{folder / CONFIG} has a missing or wrong entry: {error}") from error
-    try:
-        tokenizer = Tokenizer((folder / VOCABULARY).read_bytes(), chinese)
-        pieces = len(tokenizer)
-    except RuntimeError as error:
-        raise LabError(f"{folder / VOCABULARY} is not a SentencePiece vocabulary") from error
-    if pieces != network.config.vocab_size:
-        raise LabError(
-            f"{folder / VOCABULARY} has {pieces} pieces, but the model has "
-            f"{network.config.vocab_size}"
-        )
-    network.load_state_dict(_read_weights(folder / WEIGHTS, network.state_dict()))
-    history = _read_json(folder / HISTORY) if (folder / HISTORY).exists() else {}
+    config, chinese, training = _read_config(folder / CONFIG)
+    tokenizer = _read_vocabulary(folder / VOCABULARY, chinese, config)
+    network = _read_network(folder / WEIGHTS, config)
+    history = _read_history(folder / HISTORY, config) if (folder / HISTORY).exists() else {}
     return Checkpoint(network.requires_grad_(False), tokenizer, training, history)
+
+
+def _read_config(path: Path) -> tuple[Config, bool, dict[str, Any]]:
+    stored = _read_json(path)
+    try:
+        entries, training = dict(stored["model"]), dict(stored["training"])
+        for field in dataclasses.fields(Config):
+            value = entries.get(field.name, field.default)
+            if type(value) not in ((int, float) if field.type is float else (field.type,)):
+                raise ValueError(field.name)
+        if not 2 <= entries.get("max_tokens", 2) <= _MOST_TOKENS:
+            raise ValueError(f"max_tokens must be from 2 to {_MOST_TOKENS}")
+        if not 0 <= training.get("label_smoothing", 0) <= 1 or training.get("usual_tokens", 0) < 0:
+            raise ValueError("label_smoothing or usual_tokens")
+        return Config(**entries), bool(stored["chinese"]), training
+    except (KeyError, TypeError, ValueError) as error:
+        raise LabError(f"{path} has a missing or wrong entry: {error}") from error
+
+
+def _read_vocabulary(path: Path, chinese: bool, config: Config) -> Tokenizer:
+    try:
+        tokenizer = Tokenizer(path.read_bytes(), chinese)
+        pieces = [tokenizer.spelling(i) for i in range(len(tokenizer))]
+    except (RuntimeError, ValueError) as error:
+        raise LabError(f"{path} is not a SentencePiece vocabulary") from error
+    if len(pieces) != config.vocab_size:
+        raise LabError(f"{path} has {len(pieces)} pieces, but the model has {config.vocab_size}")
+    return tokenizer
+
+
+def _read_history(path: Path, config: Config) -> dict[str, Any]:
+    stored = _read_json(path)
+    try:
+        check_history(empty_history() | stored, config)
+    except (KeyError, TypeError, ValueError) as error:
+        raise LabError(
+            f"{path} is damaged ({error}); delete it to open the model without its replay"
+        ) from error
+    return stored
 
 
 def _read_json(path: Path) -> dict[str, Any]:
@@ -117,11 +144,17 @@ def _read_json(path: Path) -> dict[str, Any]:
     return dict(stored)
 
 
-def _read_weights(path: Path, expected: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+def _read_network(path: Path, config: Config) -> Transformer:
     try:
         weights = safetensors.torch.load_file(path)
     except safetensors.SafetensorError as error:
         raise LabError(f"{path} is damaged: {error}") from error
+    # A wrong size in the config could otherwise ask for more memory than there is.
+    widths = config.vocab_size + config.layers * (config.d_model + config.d_ff)
+    if config.d_model * widths > 10**6 + 10 * sum(each.numel() for each in weights.values()):
+        raise LabError(f"{path} is far too small for the model that its config describes")
+    network = build(config)
+    expected = network.state_dict()
     problems = [f"{name} is missing" for name in expected if name not in weights]
     for name, tensor in weights.items():
         if name not in expected:
@@ -133,4 +166,5 @@ def _read_weights(path: Path, expected: dict[str, torch.Tensor]) -> dict[str, to
     if problems:
         more = f", and {len(problems) - 4} more" if len(problems) > 4 else ""
         raise LabError(f"{path} does not fit its config: {', '.join(problems[:4])}{more}")
-    return weights
+    network.load_state_dict(weights)
+    return network

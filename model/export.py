@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,32 +85,40 @@ def save_trace(trace: Trace, path: Path | str) -> None:
 
 def load_trace(path: Path | str) -> SavedTrace:
     """Open a file from `save_trace`, from the `trace` command or from the app."""
+    data = Path(path).read_bytes()
     try:
-        stored = (
-            _read_npz(path) if zipfile.is_zipfile(path) else json.loads(Path(path).read_bytes())
-        )
-        if stored["format"] != FORMAT:
-            raise ValueError(f"it has format {stored['format']}, and this release reads {FORMAT}")
-        source, target, following = (
-            tuple(map(Token, stored[f"{name}_ids"], stored[name]))
-            for name in ("source", "target", "following")
-        )
-        attention = {
-            kind: AttentionMap(
-                np.asarray(weights, np.float32),
-                np.asarray(stored["allowed"][kind], bool),
-                *axes(kind, source, target, following),
-            )
-            for kind, weights in stored["attention"].items()
-        }
-        output, finished = stored["output"], stored["finished"]
-        return SavedTrace(stored["model"], source, target, following, output, finished, attention)
-    except (KeyError, TypeError, ValueError) as error:
+        return _saved_trace(_read_npz(data) if data.startswith(b"PK") else json.loads(data))
+    except Exception as error:  # a damaged archive fails in a dozen ways, in zipfile and in NumPy
         raise LabError(f"{path} is not a trace that can be opened: {error}") from error
 
 
-def _read_npz(path: Path | str) -> dict[str, Any]:
-    with np.load(path) as file:
+def _saved_trace(stored: dict[str, Any]) -> SavedTrace:
+    if stored["format"] != FORMAT:
+        raise ValueError(f"it has format {stored['format']}, and this release reads {FORMAT}")
+    source, target, following = (
+        tuple(map(Token, stored[f"{name}_ids"], map(str, stored[name])))
+        for name in ("source", "target", "following")
+    )
+    attention = {}
+    for kind, numbers in stored["attention"].items():
+        weights, allowed = (
+            np.asarray(numbers, np.float32),
+            np.asarray(stored["allowed"][kind], bool),
+        )
+        seen = attention[kind] = AttentionMap(
+            weights, allowed, *axes(kind, source, target, following)
+        )
+        shape = len(weights), len(seen.rows), len(seen.columns)
+        if kind not in SITES or not weights[:, 0].shape == allowed.shape == shape:
+            raise ValueError(f"its {kind} weights do not fit its tokens")
+        if not ((weights >= 0) & (weights <= 1.001)).all():
+            raise ValueError(f"its {kind} weights do not lie between 0 and 1")
+    output, finished = stored["output"], stored["finished"]
+    return SavedTrace(stored["model"], source, target, following, output, finished, attention)
+
+
+def _read_npz(data: bytes) -> dict[str, Any]:
+    with np.load(io.BytesIO(data)) as file:
         kinds = [kind for kind in SITES if kind in file]
         stored = {name: file[name].tolist() for name in file if not name.startswith(tuple(SITES))}
         stored["attention"] = {kind: file[kind] for kind in kinds}

@@ -1,5 +1,6 @@
 """What a training run records about itself, for the app to replay."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,12 +14,32 @@ from .probe import Probe
 from .tokenizer import Tokenizer
 from .tokens import Token, label_tokens
 from .trace import AttentionMap
-from .transformer import Transformer
+from .transformer import Config, Transformer
 
 
 def empty_history() -> dict[str, Any]:
     """`train` has step, loss and rate; `dev` has step, loss and BLEU each way."""
     return {"train": [], "dev": [], "snapshots": []}
+
+
+def check_history(history: dict[str, Any], config: Config) -> None:
+    """Raises KeyError, TypeError or ValueError for one that the app could not replay."""
+    for part, names in ("train", "step loss rate"), ("dev", "step loss"), ("snapshots", "step"):
+        numbers = [point[name] for point in history[part] for name in names.split()]
+        if not all(map(math.isfinite, numbers)):
+            raise ValueError(f"{part} has a value that is not a number")
+    for taken in history["snapshots"]:
+        for each in taken["sentences"]:
+            source, target, expected = each["source"], each["target"], each["expected"]
+            texts = [each["text"], each["translation"], *source, *target, *expected]
+            cross = np.array(each["cross"], float)
+            if not (
+                all(isinstance(text, str) for text in texts)
+                and cross.shape == (config.layers, config.heads, len(target), len(source))
+                and len(target) == len(expected)
+                and np.isfinite(cross).all()
+            ):
+                raise ValueError(f"the snapshot of step {taken['step']} does not fit the model")
 
 
 def snapshot_steps(steps: int) -> set[int]:

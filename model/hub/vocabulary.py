@@ -13,6 +13,11 @@ _BYTE_OF = {character: byte for byte, character in bytes_to_unicode().items()}
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
+def _whole(text: str) -> str:
+    """Without halves of surrogate pairs, which no tokenizer takes."""
+    return text.encode(errors="ignore").decode()
+
+
 class Vocabulary:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
@@ -31,15 +36,18 @@ class Vocabulary:
         decoder = repr(getattr(getattr(tokenizer, "backend_tokenizer", None), "decoder", ""))
         self._byte_level, self._word_piece = "ByteLevel" in decoder, "WordPiece" in decoder
 
-    def encode(self, text: str, pair: str | None = None) -> Ids:
+    def encode(self, *texts: str) -> Ids:
+        """One text, or a pair."""
+        texts = tuple(map(_whole, texts))
         with self._lock:
-            return tuple(self._tokenizer(text, pair, verbose=False)["input_ids"])
+            return tuple(self._tokenizer(*texts, verbose=False)["input_ids"])
 
     def encode_target(self, text: str) -> Ids:
         with self._lock:
-            return tuple(self._tokenizer(text_target=text, verbose=False)["input_ids"])
+            return tuple(self._tokenizer(text_target=_whole(text), verbose=False)["input_ids"])
 
     def encode_plain(self, text: str) -> Ids:
+        text = _whole(text)
         with self._lock:
             return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
