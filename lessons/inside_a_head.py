@@ -32,7 +32,7 @@ def _strip(
 ) -> None:
     options: dict[str, Any] = {
         "scale": "signed",
-        "height": 92,
+        "height": 90,
         "colour_bar": False,
         "text": False,
         **more,
@@ -50,13 +50,13 @@ def steps(lesson: Lesson) -> None:
         row = pickers.token(seen.rows, t("query_token"))
     q, k, v = seen.q[layer, head, row], seen.k[layer, head], seen.v[layer, head]
     step = seen.steps(layer, head)
-    by_key: dict[str, Any] = {"columns": seen.columns, "row_title": t("dimension"), "height": 250}
+    by_key: dict[str, Any] = {"columns": seen.columns, "row_title": t("dimension"), "height": 190}
 
     left, middle, right = st.columns(3)
     with left:
         x = trace.tensors[f"{site(kind, layer)}.x"][row]
-        _strip("x", x, t("x", token=seen.queries[row].label, size=len(x)), height=120)
-        _strip("q", q, t("q", size=len(q)), style.QUERY, height=120)
+        _strip("x", x, t("x", token=seen.queries[row].label, size=len(x)))
+        _strip("q", q, t("q", size=len(q)), style.QUERY)
     with middle:
         _strip("k", k.T, t("k"), style.KEY, **by_key)
     with right:
@@ -83,7 +83,7 @@ def steps(lesson: Lesson) -> None:
         weighted = step.weights[row][:, None] * v
         _strip("weighted", weighted.T, t("weighted"), limit=abs(v).max(), **by_key)
     with right:
-        _strip("output", step.output[row], t("output"), limit=abs(v).max(), height=120)
+        _strip("output", step.output[row], t("output"), limit=abs(v).max())
         draw.say(t("colours"), "small")
     heads = lesson.info.shapes[kind][1]
     if (sharers := heads // lesson.info.kv_heads) > 1:

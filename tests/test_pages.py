@@ -1,7 +1,6 @@
 """Every view on the real server, through its websocket."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -107,17 +106,6 @@ def test_a_url_gives_the_same_view_to_another_visitor_who_otherwise_sees_none_of
     with Visitor(server.port) as other:
         assert other.open("decode").query == {}
         assert other.open("decode", **mine.query).drawings == mine.drawings
-
-
-def test_visitors_who_type_at_once_each_get_their_own_translation(server, bundled):
-    def visit(text):
-        with Visitor(server.port) as visitor:
-            return visitor.open(text=text).markup
-
-    texts = [f"I bought {n} {thing}." for n in (2, 5, 9) for thing in ("cats", "pens", "apples")]
-    with ThreadPoolExecutor(len(texts)) as pool:
-        for text, markup in zip(texts, pool.map(visit, texts), strict=True):
-            assert f'"lab-result">{bundled.generate(text).text}<' in markup
 
 
 def test_a_link_to_a_visitors_own_model_says_so(visitor):

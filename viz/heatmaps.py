@@ -109,7 +109,7 @@ def heatmap(
     )
     if title_colour:
         layout["title"]["font"]["color"] = title_colour
-    layout["xaxis"]["autotickangles"] = [0, -50, -90] if z.shape[1] <= 14 else [0, -90]
+    layout["xaxis"]["autotickangles"] = [0, -50, -90] if z.shape[1] <= 10 else [0, -90]
     return {"data": data, "layout": layout}
 
 

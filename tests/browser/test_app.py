@@ -43,6 +43,44 @@ def test_a_page_opens_in_chinese_with_its_figure_in_view_and_fits_a_phone(new_ta
     )
 
 
+_CONTROLS = "[data-testid=stMain] :is(input, textarea, summary, a, .lab button, .lab [tabindex])"
+_NOT_REACHED = """(all) => all.filter((control) => control.tabIndex >= 0 && !control.dataset.reached
+  && control.checkVisibility({ visibilityProperty: true })).map((control) => control.outerHTML)"""
+_NOTE_FOCUS = """addEventListener("focusin", ({ target }) => {
+  const hidden = target.closest(".lab") && !target.checkVisibility({ opacityProperty: true });
+  if (!hidden) target.dataset.reached = true;
+})"""
+_LABEL_LIGHTNESS = """(labels) => labels.map((label) => {
+  const { fill, color } = getComputedStyle(label);
+  return Math.min(...(label instanceof SVGElement ? fill : color).match(/\\d+/g).slice(0, 3));
+})"""
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_page_has_light_labels_in_the_dark_and_tab_reaches_every_control(new_tab, path):
+    page = new_tab(color_scheme="dark").open(path)
+    labels = page.locator(".xtick text, .ytick text, .lab-map .rows text, .lab-film th")
+    assert min(labels.evaluate_all(_LABEL_LIGHTNESS)) > 200
+    page.evaluate(_NOTE_FOCUS)
+    page.get_by_label("Sentence", exact=True).focus()
+    last = page.get_by_test_id("stPageLink-NavLink").last
+    for _ in range(150):
+        page.keyboard.press("Tab")
+        if last.get_attribute("data-reached"):
+            break
+    assert page.locator(_CONTROLS).evaluate_all(_NOT_REACHED) == []
+
+
+def test_a_rebuilt_view_keeps_the_keyboards_place(tab):
+    page = tab.open("heads", view="off")
+    page.locator("[data-name='cross.0.0']").focus()
+    for key in "ArrowDown", "ArrowRight", "Enter":
+        page.keyboard.press(key)
+    expect(page).to_have_url(re.compile(r"off=cross\.1\.1"))
+    tab.settle()
+    expect(page.locator("[data-name='cross.1.1']")).to_be_focused()
+
+
 def test_choices_survive_another_page_and_another_language(tab):
     page = tab.open("attention")
     tab.type("Sentence", "I like tea.")

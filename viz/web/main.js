@@ -42,7 +42,11 @@ function makePlace(parent, view) {
 
   function draw() {
     awaited = undefined;
+    const controls = () => [...root.querySelectorAll("button, input, [tabindex]")];
+    const focused = controls().indexOf(document.activeElement);
     update(latest.header, latest.body);
+    // A view may have rebuilt its controls, and a keyboard must not lose its place.
+    if (!root.contains(document.activeElement)) controls()[focused]?.focus({ preventScroll: true });
   }
 
   function receive(payload, send) {

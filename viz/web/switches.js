@@ -6,7 +6,6 @@ export function switches(root, send) {
   root.classList.add("lab-switches");
   return (header) => {
     const { shapes, choices: { off }, changes, signed, words } = header;
-    const focused = root.contains(document.activeElement) && document.activeElement.dataset.name;
     const colour = ramp(signed);
     const widest = Math.max(1e-6, ...Object.values(changes).map(Math.abs));
     const chosen = new Set(off.split(",").filter(Boolean));
@@ -31,6 +30,5 @@ export function switches(root, send) {
         style: `grid-template-columns: repeat(${layers + 1}, auto)` },
         html("span"), ...range(layers).map((layer) => html("span", {}, layer)),
         ...range(heads).flatMap((head) => [html("span", {}, head), ...range(layers).map((layer) => tile(kind, layer, head))])))));
-    if (focused) root.querySelector(`[data-name="${focused}"]`)?.focus();
   };
 }
