@@ -1,38 +1,24 @@
 """Every head at a glance, one in detail, and two side by side."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import streamlit as st
 
-from model import Backend, Trace, export, maps
-from model.decoding import Ids
-from model.trace import AttentionMap
+from model import Trace, export, maps
 from viz.explorer import Explorer
 from viz.handout import trace_page
 
-from .shared import cache, draw, pickers, state, texts, weights, widgets
-from .shared.lesson import NOTHING, Lesson, Page, run
+from .shared import draw, pickers, texts, widgets
+from .shared.exploring import ACROSS_HEADS, Lens, explore, explorer
+from .shared.lesson import Lesson, Page
 
 t = texts.scope("attention")
 
 FORMULA = (
     r"\mathrm{Attention}(Q, K, V) = \mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}}\right) V"
 )
-_ACROSS_HEADS = {"mean": maps.mean_of_heads, "max": maps.max_of_heads, "rollout": maps.rollout}
 _MOST_AS_TEXT = 5_000_000  # weights in a JSON or HTML download
-
-
-@dataclass(frozen=True)
-class Lens:
-    """One way to look at a trace's weights."""
-
-    kind: str
-    show: str = "each"
-    norms: bool = False
-    words: bool = False
-    plain: bool = False
 
 
 def formula(lesson: Lesson) -> str:
@@ -41,60 +27,10 @@ def formula(lesson: Lesson) -> str:
     return r"\mathrm{Attention}(Q, K, V) = \mathrm{softmax}(QK^\top + B)\, V"
 
 
-def _seen(backend: Backend, source: Ids, output: Ids, lens: Lens) -> AttentionMap:
-    raw = run(backend, source, output, NOTHING, False).attention[lens.kind]
-    seen: AttentionMap = raw
-    if lens.norms:
-        layers = range(len(raw.weights))
-        seen = maps.norm_weighted(raw, [backend.output_projection(lens.kind, n) for n in layers])
-    if lens.show == "rollout":  # it needs rows and columns that are the same tokens
-        seen = maps.rollout(seen)
-    if lens.words:
-        seen = maps.merge_words(seen)
-    if lens.show in ("mean", "max"):
-        seen = _ACROSS_HEADS[lens.show](seen)
-    return maps.hide_special(seen) if lens.plain else seen
-
-
-@cache.shared
-def explorer(backend: Backend, source: Ids, output: Ids, lens: Lens, language: str) -> Explorer:
-    seen = _seen(backend, source, output, lens)
-    return Explorer(seen.weights, seen.allowed, seen.rows, seen.columns, pickers.words(lens.kind))
-
-
-def explore(
-    view: Explorer, default: tuple[int, int], scores: np.ndarray | None = None, sort: bool = False
-) -> Callable[[], np.ndarray]:
-    """Draw every head. Returns a function for the weights of the one that is open by then.
-
-    A click reruns only the fragment, which holds the weights and so never needs the model.
-    """
-    layers, heads = view.weights.shape[:2]
-    layer = head = 0
-
-    @st.fragment
-    def open_chosen_head() -> None:
-        nonlocal layer, head
-        layer = state.number("layer", 0, layers - 1, default[0])
-        head = state.number("head", 0, heads - 1, default[1]) if heads > 1 else 0
-        payload = view.payload(layer, head, scores=scores, sort=sort, source=weights.offer(view))
-        draw.view("explorer", payload)
-        state.finish_fragment()
-
-    open_chosen_head()
-    return lambda: view.weights[layer, head]
-
-
 def every_head(lesson: Lesson) -> None:
     with widgets.row():
         kind = pickers.kind(lesson.info)
-        label = (
-            "target"
-            if lesson.info.translates
-            else "continuation"
-            if lesson.info.has_decoder
-            else "second"
-        )
+        label = lesson.info.by_family("target", "continuation", "second")
         target = widgets.text("target", t(label), placeholder=t(f"{label}_hint"))
         with st.popover(t("options")):
             shows = ["each", "mean", "max"] + ["rollout"] * (kind != "cross")
@@ -114,7 +50,7 @@ def every_head(lesson: Lesson) -> None:
         draw.say(t(f"{change}_means"), "small")
     with downloads:
         _downloads(trace, view, opened)
-    used: list[Callable[..., object]] = [_ACROSS_HEADS[show]] if show != "each" else []
+    used: list[Callable[..., object]] = [ACROSS_HEADS[show]] if show != "each" else []
     used += [maps.norm_weighted] * lens.norms
     lesson.explain(formula(lesson), *lesson.backend.code("attention"), *used)
 

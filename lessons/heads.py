@@ -7,12 +7,13 @@ import streamlit as st
 
 from model import Backend, Trace, heads, predictions, switches
 from model.decoding import Ids
+from model.switches import Off
 from viz import markup, style
 from viz.payload import pack
 
-from .attention import Lens, explore, explorer
 from .shared import cache, draw, models, pickers, state, texts, widgets
-from .shared.lesson import NOTHING, Lesson, Off, Page, generate, prepare, run, shown
+from .shared.exploring import Lens, explore, explorer
+from .shared.lesson import NOTHING, Lesson, Page, generate, prepare, run, shown
 
 t = texts.scope("heads")
 
@@ -73,13 +74,7 @@ def outcome(lesson: Lesson, off: Off, title: str) -> Trace:
         st.html(markup.chips(predictions.likeliest(backend, trace.logits[rows])[0]))
     if rows:
         loss = heads.loss_against(backend, trace, intact)
-        what = (
-            "p_translation"
-            if lesson.info.translates
-            else "p_text"
-            if lesson.info.has_decoder
-            else "p_masked"
-        )
+        what = lesson.info.by_family("p_translation", "p_text", "p_masked")
         draw.say(t(what, probability=math.exp(-loss * len(rows)), loss=loss), "small")
     return trace
 

@@ -5,11 +5,12 @@ import streamlit as st
 
 from model import Backend, LabError, Trace, experiments, predictions, switches
 from model.decoding import Ids
+from model.switches import Off
 from model.transformer import causal_mask, padding_mask
 from viz import markup
 
 from .shared import cache, draw, models, pickers, texts, widgets
-from .shared.lesson import NOTHING, Lesson, Off, Page, prepare
+from .shared.lesson import NOTHING, Lesson, Page, prepare
 
 t = texts.scope("masks")
 

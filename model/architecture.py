@@ -44,6 +44,11 @@ class Architecture:
     def scaled(self) -> bool:
         return not math.isclose(self.scale, 1)
 
+    def by_family(self, encoder_decoder: str, decoder_only: str, encoder_only: str) -> str:
+        if self.translates:
+            return encoder_decoder
+        return decoder_only if self.has_decoder else encoder_only
+
     def is_unusually_long(self, tokens: int) -> bool:
         return self.usual_tokens is not None and tokens > self.usual_tokens
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-import torch
 
 from .errors import LabError
 from .history import check_history, empty_history

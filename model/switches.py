@@ -14,6 +14,8 @@ from .errors import LabError
 from .trace import site
 from .transformer import causal_mask
 
+Off = frozenset[str]  # the names of what is switched off
+
 
 def head_names(info: Architecture) -> list[str]:
     return [

@@ -7,12 +7,12 @@ from model import Backend, Generation, LabError, Trace
 from model.architecture import Architecture
 from model.decoding import Ids
 from model.native import NativeBackend
+from model.switches import Off
 
 from . import cache, draw, texts, together
 
 t = texts.scope("common")
 
-Off = frozenset[str]
 NOTHING: Off = frozenset()
 
 

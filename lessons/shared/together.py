@@ -6,15 +6,15 @@ the less each sentence costs.
 
 import threading
 from concurrent.futures import Future
+from contextlib import nullcontext
 
 from model import Generation
 from model.decoding import Ids
 from model.loading import BUNDLED
 from model.native import NativeBackend
+from model.switches import Off
 
 from . import helper, turns
-
-Off = frozenset[str]
 
 _waiting: dict[tuple[int, Off], dict[Ids, Future[Generation]]] = {}
 _lock = threading.Lock()
@@ -27,12 +27,10 @@ def translate(backend: NativeBackend, source: Ids, off: Off) -> Generation:
         if turns.others_are_waiting():  # a lone visitor never pays for the helper's memory
             helper.start()
     with turns.aside(), _one_batch:  # the pages behind this one may add their sentences meanwhile
-        if not mine.done():
-            if backend.name == BUNDLED and helper.ready.is_set():
-                _translate_waiting(backend, off, elsewhere=True)
-            else:
-                with turns.turn():
-                    _translate_waiting(backend, off, elsewhere=False)
+        if not mine.done():  # or else it went with an earlier batch
+            elsewhere = backend.name == BUNDLED and helper.ready.is_set()
+            with nullcontext() if elsewhere else turns.turn():
+                _translate_waiting(backend, off, elsewhere)
     return mine.result()
 
 

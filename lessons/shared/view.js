@@ -12,12 +12,9 @@ function onReconnect(redraw) {
 let stopWatching;
 
 export default async function ({ data, parentElement, setTriggerValue }) {
-  const { loadPlotly, mount } = await import(address("$web/main.js"));
-  if (!document.getElementById("lab-style")) {
-    const link = { id: "lab-style", rel: "stylesheet", href: address("$web/style.css") };
-    document.head.append(Object.assign(document.createElement("link"), link));
-  }
+  const { loadPlotly, loadStyle, mount } = await import(address("$web/main.js"));
   loadPlotly(address("$plotly"));
+  await loadStyle(address("$web/style.css"));
   if (data) {
     mount(parentElement, data, (choices) => setTriggerValue("choices", choices));
   } else {

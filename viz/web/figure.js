@@ -1,6 +1,6 @@
 // A Plotly figure in the page's theme, with buttons that save it.
 import { saveButton } from "./save.js";
-import { html, theme } from "./shared.js";
+import { html, textWidth, theme } from "./shared.js";
 
 let loading;
 
@@ -38,6 +38,8 @@ export function plotter(root) {
     const width = Math.max(drawnAt, figure.layout.meta?.minWidth ?? 0);
     plot.style.width = `${width}px`;
     const layout = Object.assign(figure.layout, { width, font: { color, family, size: 14 } });
+    const heading = layout.title.text.replace(/<.*?>/g, ""); // shrunk if it would be cut off
+    layout.title.font.size = Math.min(16, 16 * (width - 4) / textWidth([heading], "bold 16", family));
     const config = { displayModeBar: false, typesetMath: false, showTips: false };
     return window.Plotly.react(plot, figure.data, { ...layout }, config);
   }

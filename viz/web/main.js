@@ -12,6 +12,12 @@ export { loadPlotly } from "./figure.js";
 const VIEWS = { diagram, explorer, figure, film, replay, switches };
 const ECHO_MS = 3000; // the longest that a payload is held back
 const mounted = new WeakMap();
+let styled;
+
+/** Views measure themselves, so they wait for this. */
+export const loadStyle = (href) => (styled ??= new Promise((load) => {
+  document.head.append(html("link", { id: "lab-style", rel: "stylesheet", href, load, error: load }));
+}));
 
 /** `send` takes the choices that a visitor makes in the view, by their names in the URL. */
 export function mount(parent, bytes, send) {

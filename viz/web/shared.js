@@ -63,7 +63,7 @@ export function paint(canvas, cells, width, stops, maskedOpacity) {
 
 const ruler = document.createElement("canvas").getContext("2d");
 
-/** Of the widest label, in pixels. */
+/** Of the widest label, in pixels. `size` may begin with a weight, as in "bold 16". */
 export function textWidth(labels, size, family) {
   ruler.font = `${size}px ${family}`;
   return Math.ceil(Math.max(...[...new Set(labels)].map((label) => ruler.measureText(label).width)));
