@@ -7,6 +7,7 @@ from model import Trace, decoding
 from model.architecture import Architecture
 from viz import charts, markup
 from viz.diagram import Block, Stack, diagram
+from viz.explorer import one_head
 from viz.payload import pack
 
 from .shared import draw, models, pickers, texts
@@ -23,8 +24,11 @@ def the_map(lesson: Lesson) -> None:
     with left:
         if info.has_decoder:
             draw.result(shown(generate(lesson.backend, lesson.ids()[0], NOTHING)))
-        figure = pickers.head_figure(trace.attention[kind], kind, layer, head, height=470)
-        draw.figure("alignment", figure)
+        seen, title = trace.attention[kind], pickers.head_name(kind, layer, head)
+        cells = seen.weights[layer, head], seen.allowed[layer]
+        draw.view(
+            "alignment", one_head(*cells, seen.rows, seen.columns, pickers.words(kind), title)
+        )
     with right:
         stacks = [
             _stack(info, trace, name) for name in ("encoder", "decoder") if name in info.shapes

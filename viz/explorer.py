@@ -70,6 +70,20 @@ class Explorer:
         return pack("explorer", header, cells + self._thumbnails)
 
 
+def one_head(
+    weights: np.ndarray,
+    allowed: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    words: Mapping[str, str],
+    title: str,
+) -> bytes:
+    """The explorer's heatmap alone, for weights of (queries, keys)."""
+    labels = {"rows": list(rows), "columns": list(columns), "words": dict(words)}
+    header = {**labels, "id": hash(str(labels)), "shape": (1, 1, *weights.shape), "title": title}
+    return pack("head", header, _as_cells(weights, allowed))
+
+
 def _as_cells(weights: np.ndarray, allowed: np.ndarray) -> bytes:
     """65535 marks a masked cell, as 255 does in a thumbnail."""
     return np.where(allowed, (weights * 65534).round().astype("<u2"), np.uint16(65535)).tobytes()

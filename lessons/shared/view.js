@@ -12,11 +12,12 @@ function onReconnect(redraw) {
 let stopWatching;
 
 export default async function ({ data, parentElement, setTriggerValue }) {
-  const { loadPlotly, loadStyle, mount } = await import(address("$web/main.js"));
-  loadPlotly(address("$plotly"));
+  const { loadPlotly, loadStyle, mount, setPlotlyAddress } = await import(address("$web/main.js"));
+  setPlotlyAddress(address("$plotly"));
   await loadStyle(address("$web/style.css"));
   if (data) {
     mount(parentElement, data, (choices) => setTriggerValue("choices", choices));
+    setTimeout(loadPlotly, 2000); // for the next page, if this one has not needed it
   } else {
     stopWatching?.();
     stopWatching = onReconnect(() => setTriggerValue("reconnected", true));

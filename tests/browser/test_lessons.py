@@ -32,7 +32,7 @@ def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled
     trace = bundled.trace("I am a student")
     cross, best = trace.attention["cross"], quality.alignment(bundled)
     expect(page.locator(".lab-result")).to_have_text(trace.output)
-    assert_allclose(tab.values("alignment"), cross.weights[best["layer"], best["head"]], atol=1e-5)
+    assert_head_drawn(page, cross.weights[best["layer"], best["head"]])
     expect(page.locator(".lab-diagram")).to_contain_text(f"8 heads × {len(trace.target)} × 5")
     tab.click("Masked self-attention")
     expect(page).to_have_url(re.compile(r"/attention\?text=I\+am\+a\+student&kind=decoder"))

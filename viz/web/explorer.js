@@ -1,17 +1,9 @@
 // The grid of heads beside the chosen head's heatmap and lines.
 import { grid } from "./grid.js";
 import { lines } from "./lines.js";
-import { map } from "./map.js";
+import { map, readHead } from "./map.js";
 import { pngButton } from "./save.js";
-import { afterPaint, html, MASKED } from "./shared.js";
-
-/** One head's cells. `at` gives a weight, or null where it is masked. */
-function readHead({ shape: [, heads, queries, keys], whole }, buffer, layer, head) {
-  const size = queries * keys;
-  const cells = new Uint16Array(buffer, whole ? 2 * (layer * heads + head) * size : 0, size);
-  const at = (q, k) => (cells[q * keys + k] === MASKED ? null : cells[q * keys + k] / (MASKED - 1));
-  return { queries, keys, cells, at, row: (q) => cells.subarray(q * keys, (q + 1) * keys) };
-}
+import { afterPaint, html } from "./shared.js";
 
 /** Null if the server cannot say, as after a restart. The head then comes with the next update. */
 const fetchHead = (address) => fetch(address).then((reply) => (reply.ok ? reply.arrayBuffer() : null), () => null);

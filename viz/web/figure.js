@@ -2,11 +2,17 @@
 import { saveButton } from "./save.js";
 import { html, textWidth, theme } from "./shared.js";
 
-let loading;
+let address, loading;
 
-export function loadPlotly(url) {
-  loading ??= window.Plotly ?? new Promise((load, error) => {
-    document.head.append(html("script", { src: url, load, error }));
+export function setPlotlyAddress(url) {
+  address = url;
+}
+
+/** Whether it has loaded. After a failure, as when the server was away, the next call tries again. */
+export function loadPlotly() {
+  loading ??= new Promise((done) => {
+    const [load, error] = [() => done(true), () => done((loading = undefined))];
+    document.head.append(html("script", { src: address, load, error }));
   });
   return loading;
 }
@@ -31,8 +37,7 @@ export function plotter(root) {
   async function draw(figure) {
     latest = figure;
     root.style.minHeight = `${figure.layout.height}px`;
-    await loadPlotly();
-    if (!root.isConnected || figure !== latest) return plot;
+    if (!await loadPlotly() || !root.isConnected || figure !== latest) return plot;
     const { color, family } = theme(root);
     drawnAt = root.clientWidth;
     const width = Math.max(drawnAt, figure.layout.meta?.minWidth ?? 0);

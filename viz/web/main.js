@@ -3,13 +3,14 @@ import { diagram } from "./diagram.js";
 import { explorer } from "./explorer.js";
 import { figure } from "./figure.js";
 import { film } from "./film.js";
+import { oneHead } from "./map.js";
 import { replay } from "./replay.js";
 import { afterPaint, html, unpack } from "./shared.js";
 import { switches } from "./switches.js";
 
-export { loadPlotly } from "./figure.js";
+export { loadPlotly, setPlotlyAddress } from "./figure.js";
 
-const VIEWS = { diagram, explorer, figure, film, replay, switches };
+const VIEWS = { diagram, explorer, figure, film, head: oneHead, replay, switches };
 const ECHO_MS = 3000; // the longest that a payload is held back
 const mounted = new WeakMap();
 let styled;

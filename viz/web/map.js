@@ -10,6 +10,14 @@ const MOST_NUMBERS = 12; // rows or columns in which a number still fits
 const [TOP, RIGHT, AXIS_TITLE] = [30, 48, 26]; // room for the title, the colour bar and an axis title
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
+/** One head's cells. `at` gives a weight, or null where it is masked. */
+export function readHead({ shape: [, heads, queries, keys], whole }, buffer, layer, head) {
+  const size = queries * keys;
+  const cells = new Uint16Array(buffer, whole ? 2 * (layer * heads + head) * size : 0, size);
+  const at = (q, k) => (cells[q * keys + k] === MASKED ? null : cells[q * keys + k] / (MASKED - 1));
+  return { queries, keys, cells, at, row: (q) => cells.subarray(q * keys, (q + 1) * keys) };
+}
+
 const leastSide = (count) => (count <= MOST_LABELS ? count * PITCH : Math.max(count, SHRUNK));
 
 /** Labels that skip tokens say which position they stand at. */
@@ -154,4 +162,10 @@ export function map(root, onRow) {
     fill();
     if (pointed) point(...pointed);
   };
+}
+
+/** The heatmap as a view of its own. It needs no Plotly, which takes a browser a second to start. */
+export function oneHead(root) {
+  const show = map(root.appendChild(html("div", { class: "lab-map" })), () => {});
+  return (header, body) => show(header, readHead(header, body.buffer), header.title);
 }
