@@ -49,7 +49,7 @@ export function grid(root, choose) {
   root.addEventListener("keydown", (event) => moveFocus(root, event));
   new ResizeObserver(() => repaint?.()).observe(root);
 
-  function paintSheet({ thumbnail: [height, width], scale }, thumbnails) {
+  function paintSheet({ shape: [layers, heads], thumbnail: [height, width], scale }, thumbnails) {
     const slots = buttons.map((button) => button.querySelector("i"))
       .map(({ offsetLeft, offsetTop, offsetWidth }) => [offsetLeft, offsetTop, offsetWidth, offsetWidth]);
     const [right, bottom] = [0, 1].map((axis) => Math.max(...slots.map((slot) => slot[axis] + slot[2])));
@@ -58,8 +58,11 @@ export function grid(root, choose) {
     sheet.style.width = `${right}px`;
     const pen = Object.assign(sheet.getContext("2d"), { imageSmoothingEnabled: false });
     pen.scale(sharpness, sharpness);
-    paint(stamp, thumbnails, width, scale, 0.43);
-    slots.forEach((slot, i) => pen.drawImage(stamp, 0, i * height, width, height, ...slot));
+    const size = heads * height * width;
+    for (const layer of range(layers)) { // all at once would be taller than a canvas may be
+      paint(stamp, thumbnails.subarray(layer * size, (layer + 1) * size), width, scale, 0.43);
+      for (const head of range(heads)) pen.drawImage(stamp, 0, head * height, width, height, ...slots[layer * heads + head]);
+    }
   }
 
   return {

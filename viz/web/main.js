@@ -11,7 +11,7 @@ import { switches } from "./switches.js";
 export { loadPlotly, setPlotlyAddress } from "./figure.js";
 
 const VIEWS = { diagram, explorer, figure, film, head: oneHead, replay, switches };
-const ECHO_MS = 3000; // the longest that a payload is held back
+const ECHO_MS = 3000; // how long after a click its echo is awaited
 const mounted = new WeakMap();
 let styled;
 
@@ -38,11 +38,12 @@ export function mount(parent, bytes, send) {
  */
 function makePlace(parent, view) {
   const root = parent.appendChild(html("div", { class: "lab" }));
-  let latest, sendToServer, awaited, timer;
+  let latest, sendToServer, awaited, deadline, timer;
 
   const update = VIEWS[view](root, (choices, { alreadyDrawn } = {}) => {
     clearTimeout(timer);
     awaited = latest.header.choices && JSON.stringify(choices);
+    deadline = Date.now() + ECHO_MS;
     if (alreadyDrawn) afterPaint(() => sendToServer(choices));
     else sendToServer(choices);
   });
@@ -61,7 +62,7 @@ function makePlace(parent, view) {
     [latest, sendToServer] = [payload, send];
     clearTimeout(timer);
     if (!awaited || otherContent || awaited === JSON.stringify(payload.header.choices)) draw();
-    else timer = setTimeout(draw, ECHO_MS);
+    else timer = setTimeout(draw, deadline - Date.now());
   }
 
   return { view, root, receive };
