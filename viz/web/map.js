@@ -21,7 +21,8 @@ export function readHead({ shape: [, heads, queries, keys], whole }, buffer, lay
 const leastSide = (count) => (count <= MOST_LABELS ? count * PITCH : Math.max(count, SHRUNK));
 
 /** Labels that skip tokens say which position they stand at. */
-const numbered = (labels) => (labels.length > MOST_LABELS ? labels.map((label, i) => `${i} ${label}`) : labels);
+const numbered = (labels) =>
+  labels.map((label, i) => (labels.length > MOST_LABELS && label !== `${i}` ? `${i} ${label}` : label));
 
 /** Where everything goes, in a box that is `available` pixels wide. */
 function measure({ rows, columns }, available, family) {
