@@ -51,11 +51,11 @@ def test_the_measurements_are_of_these_weights_and_reach_the_goals(bundled):
     assert hashlib.sha256(weights).hexdigest() == MEASURED["weights_sha256"]
     assert len(weights) <= 16e6 and (BUNDLED_FOLDER / "history.json").stat().st_size <= 2e6
     card = (BUNDLED_FOLDER / "README.md").read_text("utf-8")
-    for direction, goal in ("en→zh", 28), ("zh→en", 26):
+    for direction, goal in ("en→zh", 29.5), ("zh→en", 28):
         written, casual = (
             MEASURED["dev"][style][direction]["bleu"] for style in ("as_written", "casual")
         )
-        assert written >= goal and written - casual <= 1
+        assert written >= goal and casual >= goal - 1
         assert f"| {written} |" in card and f"| {casual} |" in card
     assert np.all(np.diff([point["bleu"] for point in MEASURED["by_length"]["en→zh"]]) < 0)
 
