@@ -3,32 +3,21 @@
 import numpy as np
 import streamlit as st
 
-from model import Backend, LabError, Trace, experiments, predictions, switches
-from model.decoding import Ids
-from model.switches import Off
+from model import LabError, Trace, experiments, predictions, switches
 from model.transformer import causal_mask, padding_mask
 from viz import markup
 
-from .shared import cache, draw, models, pickers, texts, widgets
-from .shared.lesson import NOTHING, Lesson, Page, prepare
+from .shared import draw, models, pickers, texts, widgets
+from .shared.lesson import NOTHING, Batch, Lesson, Page, prepare, run_batch
 
 t = texts.scope("masks")
 
 MOST_SENTENCES, MOST_TOKENS = 8, 128
-Batch = tuple[tuple[Ids, Ids], ...]  # each sentence's source and output
 
 _FORMULA = (
     r"\mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}} + M\right), \qquad "
     r"M_{ij} \in \{0, -\infty\}, \qquad e^{-\infty} = 0"
 )
-
-
-@cache.shared
-def _run(backend: Backend, batch: Batch, off: Off, logits: bool) -> list[Trace]:
-    if backend.info.has_decoder and not logits:  # it computes them either way
-        return _run(backend, batch, off, True)
-    sources, outputs = zip(*batch, strict=True)
-    return backend.run(sources, outputs, off, logits=logits)
 
 
 def edited_batch(lesson: Lesson) -> Batch:
@@ -76,7 +65,7 @@ def _batch_table(traces: list[Trace], kind: str, row: int) -> None:
 def the_masks(lesson: Lesson) -> None:
     with widgets.row():
         batch, kind, row = _choose(lesson)
-    traces = _run(lesson.backend, batch, NOTHING, False)
+    traces = run_batch(lesson.backend, batch, NOTHING, False)
     _batch_table(traces, kind, row)
     seen = traces[row].attention[kind]
     causal = kind == "decoder" and lesson.info.causal
@@ -101,7 +90,7 @@ def the_masks(lesson: Lesson) -> None:
 def into_softmax(lesson: Lesson) -> None:
     with widgets.row():
         batch, kind, row = _choose(lesson)
-        trace = _run(lesson.backend, batch, NOTHING, False)[row]
+        trace = run_batch(lesson.backend, batch, NOTHING, False)[row]
         layer, head = pickers.head(trace, kind)
     seen = trace.attention[kind]
     step, allowed = seen.steps(layer, head), seen.allowed[layer]
@@ -128,13 +117,13 @@ def leak(lesson: Lesson) -> None:
     ]
     with widgets.row():
         batch, kind, row = _choose(lesson)
-        intact = _run(lesson.backend, batch, NOTHING, True)[row]
+        intact = run_batch(lesson.backend, batch, NOTHING, True)[row]
         layer, head = pickers.head(intact, kind)
     with widgets.row():
         off = frozenset(
             name for name in names if not widgets.toggle(name, t(name), name != names[0])
         )
-        leaking = _run(lesson.backend, batch, off, True)[row]
+        leaking = run_batch(lesson.backend, batch, off, True)[row]
         share = experiments.leaked_weight(intact.attention[kind], leaking.attention[kind])
         draw.say(t("leaked", share=share))
     real = [i for i, token in enumerate(intact.target or intact.source) if not token.padding]

@@ -13,6 +13,7 @@ from . import cache, draw, texts, together
 
 t = texts.scope("common")
 
+Batch = tuple[tuple[Ids, Ids], ...]  # each sentence's source and output
 NOTHING: Off = frozenset()
 
 
@@ -24,11 +25,16 @@ def generate(backend: Backend, source: Ids, off: Off) -> Generation:
 
 
 @cache.shared
-def run(backend: Backend, source: Ids, output: Ids, off: Off, logits: bool) -> Trace:
+def run_batch(backend: Backend, batch: Batch, off: Off, logits: bool) -> list[Trace]:
     # A decoder always computes its logits, so it has one trace for either wish.
     if backend.info.has_decoder and not logits:
-        return run(backend, source, output, off, True)
-    return backend.run([source], [output], off, logits=logits)[0]
+        return run_batch(backend, batch, off, True)
+    sources, outputs = zip(*batch, strict=True)
+    return backend.run(sources, outputs, off, logits=logits)
+
+
+def run(backend: Backend, source: Ids, output: Ids, off: Off, logits: bool) -> Trace:
+    return run_batch(backend, ((source, output),), off, logits)[0]
 
 
 def prepare(backend: Backend, text: str, target: str = "") -> tuple[Ids, Ids]:
