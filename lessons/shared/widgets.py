@@ -17,10 +17,13 @@ def _bound(name: str, value: object, variant: object = None) -> dict[str, Any]:
     """A widget's `key` and `on_change`. One with other options or labels is another widget."""
     key = name if variant is None else f"{name}-{zlib.crc32(repr(variant).encode())}"
     key = f"choice-{key}"
-    if key not in st.session_state or st.session_state[key] != value:
+    # The browser learns a value only in a run that writes it, and a widget that mounts without one
+    # is blank. But writing in the run that the widget caused would undo quick key presses.
+    if st.session_state.pop(f"changed-{key}", None) is None or st.session_state[key] != value:
         st.session_state[key] = value
 
     def changed(*resets: str) -> None:
+        st.session_state[f"changed-{key}"] = True
         state.put({name: st.session_state[key], **dict.fromkeys(resets)})
 
     return {"key": key, "on_change": changed}
