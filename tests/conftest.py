@@ -2,6 +2,7 @@ import itertools
 import os
 import subprocess
 from functools import cache
+from pathlib import Path
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ torch.set_num_threads(1)
 GPT2, BERT = "distilbert/distilgpt2", "google-bert/bert-base-uncased"
 T5, SMOL = "google-t5/t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
 HOSTILE = "<b>hi</b> $5 or $6 :smile: _a_"
+FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
 
 
 def lacking(what):

@@ -21,8 +21,7 @@ from benchmarks.visitor import Visitor, all_views
 from model import LabError, export
 from model.corpus import read_pairs
 
-from .conftest import BERT, GPT2, T5, hub_model, labels
-from .test_stored import FORMAT_1
+from .conftest import BERT, FORMAT_1, GPT2, T5, hub_model, labels
 
 # Half a surrogate pair is what Python makes of a command-line argument in a wrong encoding.
 any_text = st.text(st.characters(exclude_categories=[]), max_size=10)

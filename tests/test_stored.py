@@ -14,9 +14,7 @@ import safetensors.torch
 import model
 from model import LabError, checkpoint, export
 
-from .conftest import HOSTILE, labels
-
-FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
+from .conftest import FORMAT_1, HOSTILE, labels
 
 
 @pytest.fixture
