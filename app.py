@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from lessons.shared import frame
+from attention_lab.viz.shell import frame
 
 st.set_page_config(
     page_title="Attention Lab", page_icon=frame.ICON, layout="wide", initial_sidebar_state=220

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from lessons.shared import options, weights
+from attention_lab.viz.shell import options, weights
 
 
 @asynccontextmanager

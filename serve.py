@@ -2,7 +2,6 @@
 
 import os
 import socket
-import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,14 +18,13 @@ def serve(host: str, port: int, models: Sequence[str], any_model: bool) -> None:
 
     # NumPy's arrays here are small, and its idle threads would spin on a core that pages need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.path.insert(0, str(_ROOT))  # the pages' `model` is ours, whatever the current folder holds
     from streamlit.web import cli
 
-    from lessons.shared import frame, options  # noqa: F401 (before _warm_up competes for it)
+    from attention_lab.viz.shell import options
 
     options.host = options.Host(tuple(dict.fromkeys(models)), any_model)
     if models:  # a wrong name fails here, not in front of the class
-        from lessons.shared import models as shelf
+        from attention_lab.viz.shell import models as shelf
 
         for name in reversed(options.host.models):
             print(f"loading {name}", flush=True)
@@ -45,6 +43,6 @@ def serve(host: str, port: int, models: Sequence[str], any_model: bool) -> None:
 
 def _warm_up() -> None:
     """Import torch and load the model while the server starts and the browser loads the page."""
-    from lessons.shared import models
+    from attention_lab.viz.shell import models
 
     models.bundled()

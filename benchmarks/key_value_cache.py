@@ -9,9 +9,9 @@ from unittest import mock
 
 import torch
 
-import model
-from model.decoding import greedy
-from model.probe import NO_PROBE
+from attention_lab import model
+from attention_lab.model.decoding import greedy
+from attention_lab.model.probe import NO_PROBE
 
 TEXT = "My sister bought a red car yesterday, and today she drove it to school with her friends."
 
@@ -30,7 +30,11 @@ def compare(name: str) -> dict:
         return backend._next_logits(source, NO_PROBE)
 
     reusing = milliseconds(stepper)
-    owner = "model.reuse" if name == "bundled" else "model.hub.backend"
+    owner = (
+        "attention_lab.model.backends.kv_cache"
+        if name == "bundled"
+        else "attention_lab.model.backends.hub.backend"
+    )
     with mock.patch(f"{owner}.parent_rows", return_value=None):  # every step now starts over
         return {"reusing_ms": reusing, "recomputing_ms": milliseconds(stepper)}
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-import model
-from model.corpus import read_pairs
-from model.evaluation import evaluate, score
-from model.loading import BUNDLED_FOLDER
-from model.text import without_final_punctuation
+from attention_lab import model
+from attention_lab.model.backends.loading import BUNDLED_FOLDER
+from attention_lab.model.text.cleaning import without_final_punctuation
+from attention_lab.model.train.corpus import read_pairs
+from attention_lab.model.train.evaluation import evaluate, score
 
 # Simple sentences with their content words' translations; the links are model-labelled.
 ALIGNMENTS = Path(__file__).with_name("alignment.tsv")

@@ -20,7 +20,7 @@ import bertviz
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-import model
+from attention_lab import model
 
 from . import harness
 

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import torch
 
-from model.toy import Recipe, ToyRun
+from attention_lab.model.train.toy import Recipe, ToyRun
 
 if __name__ == "__main__":
     torch.set_num_threads(1)  # as in the app

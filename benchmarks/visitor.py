@@ -109,11 +109,11 @@ class Visitor:
 
 def all_views() -> list[tuple[str, str]]:
     """Every page's URL path with each of its views, as the English texts list them."""
-    texts = tomllib.loads((ROOT / "assets" / "text" / "en.toml").read_text(encoding="utf-8"))
+    files = sorted((ROOT / "assets" / "text" / "en").iterdir())
+    texts = {path.stem: tomllib.loads(path.read_text(encoding="utf-8")) for path in files}
     return [
         ("" if page == "overview" else page, key.removesuffix("_look"))
         for page, table in texts.items()
-        if isinstance(table, dict)
         for key in table
         if key.endswith("_look")
     ]

@@ -3,12 +3,12 @@
 The names below are the public interface; the submodules are private and may change.
 """
 
-from .backend import Backend, Generation
+from .backends.backend import Backend, Generation
+from .backends.loading import load
 from .decoding import Sampling
 from .errors import LabError
-from .export import load_trace, save_trace, to_json
-from .loading import load
 from .probe import Probe
+from .store.export import load_trace, save_trace, to_json
 from .trace import Trace
 from .transformer import Config, Transformer
 

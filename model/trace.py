@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .tokens import Token
+from .text.tokens import Token
 
 # For each kind of attention, the stack that it is in and its sublayer's name there.
 SITES = {

@@ -8,7 +8,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-import model
+from attention_lab import model
 from benchmarks import harness
 from benchmarks.visitor import Visitor
 

@@ -14,12 +14,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-import model
-import viz
+from attention_lab import model, viz
+from attention_lab.model import LabError
+from attention_lab.model.store import export
+from attention_lab.model.train.corpus import read_pairs
 from benchmarks.harness import ROOT
 from benchmarks.visitor import Visitor, all_views
-from model import LabError, export
-from model.corpus import read_pairs
 
 from .conftest import BERT, FORMAT_1, GPT2, T5, hub_model, labels
 
@@ -86,7 +86,9 @@ def test_any_sum_is_ranked_by_real_cosines(bundled, parts):
 
 def parameters(page):
     """The URL parameters of a page, from the calls that read them."""
-    source = (ROOT / "lessons" / f"{page.replace('-', '_') or 'overview'}.py").read_text("utf-8")
+    source = (ROOT / "viz" / "lessons" / f"{page.replace('-', '_') or 'overview'}.py").read_text(
+        "utf-8"
+    )
     own = re.findall(r'(?:widgets|state)\.\w+\(\s*"(\w+)"', source)
     return sorted({*own, "text", "target", "lang", "model", "kind", "layer", "head", "token"})
 

@@ -8,10 +8,10 @@ import tomllib
 import numpy as np
 import pytest
 
+from attention_lab.model.analysis import embeddings, experiments, heads, predictions
+from attention_lab.model.backends.loading import BUNDLED_FOLDER
 from benchmarks import quality
 from benchmarks.harness import ROOT
-from model import embeddings, experiments, heads, predictions
-from model.loading import BUNDLED_FOLDER
 
 from .conftest import labels
 

@@ -11,8 +11,7 @@ import pytest
 import safetensors.torch
 from torch.testing import assert_close
 
-import model
-import viz
+from attention_lab import model, viz
 from benchmarks.visitor import Visitor
 
 from .conftest import FORMAT_1, command

@@ -3,7 +3,7 @@
 The names below are the public interface; the submodules are private and may change.
 """
 
-from .handout import Page, explore
-from .notebook import heatmap
+from .figures.notebook import heatmap
+from .figures.offline import Page, explore
 
 __all__ = ["Page", "explore", "heatmap"]

@@ -6,10 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
+from attention_lab.viz.figures.style import SEQUENTIAL
 from benchmarks import harness
-from viz.style import SEQUENTIAL
-
-from ..conftest import lacking
+from tests.conftest import lacking
 
 expect.set_options(timeout=30_000)
 

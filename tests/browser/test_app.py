@@ -17,8 +17,8 @@ from playwright.sync_api import expect
 
 from benchmarks import harness
 from benchmarks.visitor import all_views
+from tests.conftest import HOSTILE, command, lacking
 
-from ..conftest import HOSTILE, command, lacking
 from .conftest import assert_head_drawn
 
 PAGES = list(dict.fromkeys(page for page, _ in all_views()))

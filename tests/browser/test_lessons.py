@@ -9,11 +9,11 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
-import model
+from attention_lab import model
+from attention_lab.model.analysis import heads
 from benchmarks import quality
-from model import heads
+from tests.conftest import BERT, hub_model, labels
 
-from ..conftest import BERT, hub_model, labels
 from .conftest import assert_head_drawn
 
 TEXT = "The cat saw the dog."

@@ -1,0 +1,42 @@
+"""How `train` and `evaluate` are given their pairs."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .common import COUNT
+
+if TYPE_CHECKING:
+    from attention_lab.model.train.corpus import Corpus
+
+
+def add_corpus_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("pairs", type=Path, metavar="PAIRS", help="a table of sentence pairs")
+    add(
+        "targets",
+        type=Path,
+        nargs="?",
+        metavar="TARGETS",
+        help="the translations, if PAIRS has only one sentence a line",
+    )
+    add("--encoding", default="utf-8", help="of the files, such as gbk")
+    add(
+        "--columns",
+        type=COUNT,
+        nargs=2,
+        metavar="N",
+        help="the two columns of PAIRS to read, counted from 1",
+    )
+
+
+def read_corpus(args: argparse.Namespace, path: Path, targets: Path | None = None) -> "Corpus":
+    from attention_lab.model.train.corpus import read_pairs
+
+    columns = args.columns and [column - 1 for column in args.columns]
+    corpus = read_pairs(path, targets, args.encoding, columns if path == args.pairs else None)
+    for reason, lines in corpus.skipped.items():
+        where = ", ".join(map(str, lines[:5])) + (", …" if len(lines) > 5 else "")
+        print(f"{path.name}: skipped {len(lines)} ({reason}) on line {where}", file=sys.stderr)
+    return corpus

@@ -1,0 +1,77 @@
+"""What a model predicts: at each step of decoding, at each layer, and behind a [MASK]."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..backends.backend import Backend
+from ..decoding import Ids, Sampling, best_first, sampling_probabilities
+from ..trace import Trace, softmax
+
+_CANDIDATES = 8
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: int
+    label: str
+    logit: float
+    probability: float
+    chance: float  # of being drawn, after temperature, top-k and top-p
+
+
+def candidates(
+    backend: Backend,
+    logits: np.ndarray,
+    chosen: int | None = None,
+    sampling: Sampling | None = None,
+) -> list[Candidate]:
+    """The likeliest tokens, and the chosen one even if it is not among them."""
+    ids = best_first(logits, _CANDIDATES).tolist()
+    if chosen is not None and chosen not in ids:
+        ids[-1] = chosen
+    p = softmax(logits)
+    chance = sampling_probabilities(logits, sampling) if sampling else p
+    return [
+        Candidate(i, backend.label(i), float(logits[i]), float(p[i]), float(chance[i])) for i in ids
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """Every step of decoding one output. Step t is row `first + t` of the trace's decoder."""
+
+    trace: Trace
+    first: int
+    steps: list[list[Candidate]]
+    weights: dict[str, np.ndarray]  # "decoder" and "cross": each row as it was at its own step
+
+
+def replay(
+    backend: Backend, source: Ids, output: Ids, trace: Trace, sampling: Sampling | None = None
+) -> Replay:
+    """Thanks to the causal mask, one pass over the whole output, `trace`, has every step."""
+    first = len(trace.target) - len(output)
+    logits = trace.logits[first:]
+    weights = {k: a.weights for k, a in trace.attention.items() if k != "encoder"}
+    if not backend.info.causal:  # later tokens change earlier rows, so each step needs its own pass
+        logits, weights = logits.copy(), {k: np.zeros_like(w) for k, w in weights.items()}
+        for step in range(len(output)):
+            so_far = backend.run([source], [output[: step + 1]])[0]
+            logits[step] = so_far.logits[-1]
+            for kind, rows in weights.items():
+                newest = so_far.attention[kind].weights[:, :, -1]
+                rows[:, :, step, : newest.shape[-1]] = newest
+    steps = [candidates(backend, row, i, sampling) for row, i in zip(logits, output, strict=True)]
+    return Replay(trace, first, steps, weights)
+
+
+def likeliest(backend: Backend, logits: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """For each row of logits, the likeliest token's label and its probability."""
+    return [backend.label(i) for i in logits.argmax(axis=-1)], softmax(logits).max(axis=-1)
+
+
+def logit_lens(backend: Backend, trace: Trace, rows: slice) -> list[tuple[list[str], np.ndarray]]:
+    """Read the last stack's input, and each layer's output, as if it were the final one."""
+    stack = "decoder" if backend.info.has_decoder else "encoder"
+    return [likeliest(backend, backend.predict(hidden[rows])) for hidden in trace.hidden(stack)]

@@ -1,0 +1,1 @@
+"""What users keep on disk: checkpoints and saved traces."""

@@ -1,0 +1,64 @@
+"""Tokens with labels that a person can read, for any tokenizer."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .cleaning import starts_wide
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    label: str
+    special: bool = False  # start, end, padding and the like
+    continues: bool = False  # a later piece of the word that the token before it began
+    text: str = ""  # the whole characters that this token completes, with any space before them
+    padding: bool = False
+
+
+def label_tokens(ids: Sequence[int], spellings: Sequence[bytes | str]) -> tuple[Token, ...]:
+    """Label a run of tokens, given each one's bytes or, for a special token, its name.
+
+    A token that holds only some bytes of a character is labelled as that part: `𠮷(1/4)`.
+    """
+    data = b"".join(s if isinstance(s, bytes) else b"\0" for s in spellings)
+    characters = data.decode(errors="surrogateescape")
+    owner = [i for i, c in enumerate(characters) for _ in c.encode(errors="surrogateescape")]
+    covered, start = [], 0  # for each token, the indices of the characters that it touches
+    for spelling in spellings:
+        end = start + (len(spelling) if isinstance(spelling, bytes) else 1)
+        covered.append(sorted(set(owner[start:end])))
+        start = end
+    sharers: dict[int, list[int]] = {}
+    for position, indices in enumerate(covered):
+        for index in indices:
+            sharers.setdefault(index, []).append(position)
+
+    tokens: list[Token] = []
+    decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+    for position, (token_id, spelling) in enumerate(zip(ids, spellings, strict=True)):
+        if isinstance(spelling, str):
+            tokens.append(Token(token_id, spelling, special=True))
+            continue
+        shown = "".join(_part(characters[i], position, sharers[i]) for i in covered[position])
+        mid_character = any(sharers[i][0] < position for i in covered[position])
+        continues = mid_character or (bool(tokens) and _same_word(tokens[-1].text, shown))
+        label = shown.strip(" ") or "␣"
+        tokens.append(Token(token_id, label, continues=continues, text=decoder.decode(spelling)))
+    return tuple(tokens)
+
+
+def _part(character: str, position: int, sharers: list[int]) -> str:
+    if "\udc80" <= character <= "\udcff":  # a byte that is part of no character
+        return f"<0x{ord(character) - 0xDC00:02X}>"
+    if not character.isprintable():
+        character = character.encode("unicode_escape").decode()
+    if len(sharers) == 1:
+        return character
+    return f"{character}({sharers.index(position) + 1}/{len(sharers)})"
+
+
+def _same_word(before: str, piece: str) -> bool:
+    edges = before[-1:], piece[:1]
+    return all((c.isalnum() or c == "'") and not starts_wide(c) for c in edges)

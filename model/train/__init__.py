@@ -1,0 +1,1 @@
+"""Corpora, batches, the training loop, evaluation, and the toy tasks."""

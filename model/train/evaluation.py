@@ -1,0 +1,90 @@
+"""Translating many sentences at once, and scoring the result with sacreBLEU."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from ..backends.kv_cache import ReusingDecoder
+from ..decoding import Ids
+from ..probe import NO_PROBE, Probe
+from ..text.cleaning import is_chinese
+from ..text.tokenizer import END, Tokenizer
+from ..transformer import Transformer
+
+_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Score:
+    bleu: float
+    chrf: float
+    bleu_signature: str
+    chrf_signature: str
+
+
+def length_limit(source_length: int, max_tokens: int) -> int:
+    """How many tokens a translation may take before it is cut off."""
+    return min(max_tokens, 2 * source_length + 10)
+
+
+@torch.no_grad()
+def greedy_all(network: Transformer, sources: Sequence[Ids], probe: Probe = NO_PROBE) -> list[Ids]:
+    """Greedy outputs, made in batches of similar length."""
+    order = sorted(range(len(sources)), key=lambda i: len(sources[i]))
+    limits = [length_limit(len(source), network.config.max_tokens) for source in sources]
+    outputs: list[Ids] = [()] * len(sources)
+    for start in range(0, len(order), _BATCH):
+        members = order[start : start + _BATCH]
+        decoder = ReusingDecoder(network, [sources[i] for i in members], probe)
+        rows = list(range(len(members)))
+        while members:
+            so_far = [outputs[i] for i in members]
+            logits = decoder.step(so_far, rows, reuse=network.config.causal and bool(so_far[0]))
+            rows = []
+            for row, (i, token) in enumerate(zip(members, logits.argmax(-1).tolist(), strict=True)):
+                outputs[i] += (token,)
+                if token != END and len(outputs[i]) < limits[i]:
+                    rows.append(row)
+            members = [members[row] for row in rows]
+    return outputs
+
+
+def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[str]) -> list[str]:
+    sources = [(*tokenizer.encode(text), END) for text in texts]
+    return [tokenizer.decode(ids) for ids in greedy_all(network, sources)]
+
+
+def score(translations: Sequence[str], references: Sequence[str]) -> Score:
+    import sacrebleu  # slow to import, and the app never scores
+
+    bleu = sacrebleu.BLEU(tokenize="zh" if is_chinese(references) else "13a")
+    chrf = sacrebleu.CHRF()
+    return Score(
+        bleu.corpus_score(translations, [references]).score,
+        chrf.corpus_score(translations, [references]).score,
+        str(bleu.get_signature()),
+        str(chrf.get_signature()),
+    )
+
+
+def evaluate(
+    translate: Callable[[Sequence[str]], list[str]], pairs: Sequence[tuple[str, str]]
+) -> dict[str, Score]:
+    """The score from the first column to the second, and back."""
+    first, second = zip(*pairs, strict=True)
+    names = [_language(first), _language(second)]
+    if names[0] == names[1] or "zh" not in names:
+        names = ["first", "second"]
+    return {
+        f"{names[0]}→{names[1]}": score(translate(first), second),
+        f"{names[1]}→{names[0]}": score(translate(second), first),
+    }
+
+
+def _language(sentences: Sequence[str]) -> str:
+    if is_chinese(sentences):
+        return "zh"
+    common = {"the", "you", "i", "is", "to", "he", "she", "it", "we", "my"}
+    english = sum(not common.isdisjoint(sentence.lower().split()) for sentence in sentences)
+    return "en" if english > len(sentences) / 2 else "other"

@@ -1,0 +1,64 @@
+"""How the network learns: the loss, the learning rate and one step of the optimiser (§5)."""
+
+import torch
+from torch import Tensor, nn
+
+from ..probe import Probe
+from ..transformer import PAD, Transformer
+from .batches import Batch
+
+
+def smoothed_loss(logits: Tensor, expected: Tensor, epsilon: float) -> Tensor:
+    """§5.4: mean cross-entropy against 1 − ε on the right token, plus ε spread over all tokens."""
+    return nn.functional.cross_entropy(
+        logits.flatten(0, -2), expected.flatten(), ignore_index=PAD, label_smoothing=epsilon
+    )
+
+
+def batch_loss(
+    network: Transformer, batch: Batch, epsilon: float, rng: torch.Generator | None = None
+) -> Tensor:
+    """One pass predicts every position of every target. Padding is never scored."""
+    probe = Probe(rng=rng)
+    memory = network.encode(batch.source, probe)
+    x = network.decode(batch.decoder_input, memory, batch.source, probe)
+    real = batch.expected != PAD
+    return smoothed_loss(network.unembed(x[real]), batch.expected[real], epsilon)
+
+
+def paper_rate(step: int, d_model: int = 512, warmup: int = 4000) -> float:
+    """§5.3, equation 3: a linear rise, then a fall with the inverse square root of the step."""
+    return float(d_model**-0.5 * min(step**-0.5, step * warmup**-1.5))
+
+
+def linear_rate(step: int, steps: int, peak: float, warmup: float) -> float:
+    """Ours: a linear rise over the `warmup` share of the run, then a linear fall towards 0."""
+    rise = max(1, round(warmup * steps))
+    return peak * min(step / rise, (steps + 1 - step) / (steps + 1 - rise))
+
+
+def make_optimiser(network: Transformer) -> torch.optim.Optimizer:
+    """§5.3's Adam, with weight decay on the matrices."""
+    matrices = [p for p in network.parameters() if p.dim() > 1]
+    vectors = [p for p in network.parameters() if p.dim() == 1]
+    groups = [{"params": matrices, "weight_decay": 0.05}, {"params": vectors, "weight_decay": 0.0}]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+
+def train_step(
+    network: Transformer,
+    optimiser: torch.optim.Optimizer,
+    batch: Batch,
+    rate: float,
+    epsilon: float,
+    rng: torch.Generator | None,
+) -> float:
+    """Batch → loss → gradients → new weights. Returns the loss."""
+    loss = batch_loss(network, batch, epsilon, rng)
+    optimiser.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    for group in optimiser.param_groups:
+        group["lr"] = rate
+    optimiser.step()
+    return loss.item()

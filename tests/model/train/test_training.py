@@ -1,0 +1,141 @@
+import json
+import math
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import torch
+
+from attention_lab import model
+from attention_lab.model import Config, LabError
+from attention_lab.model.store import checkpoint
+from attention_lab.model.text.tokenizer import train_tokenizer
+from attention_lab.model.train import learning, training
+from attention_lab.model.train.batches import Examples, make_batch
+from attention_lab.model.train.toy import Recipe, ToyRun
+from benchmarks.harness import APP
+
+SMALL = Config(8000, d_model=32, layers=1, heads=2, d_ff=64)
+
+
+def train(pairs, out, steps, **settings):
+    said = []
+    training.train(pairs, out, SMALL, training.Settings(steps, **settings), report=said.append)
+    return said
+
+
+def test_the_decoders_input_is_the_expected_output_shifted():
+    batch = make_batch([[7, 8]], [[4, 5, 6]])
+    assert batch.decoder_input.tolist() == [[2, 4, 5, 6]]
+    assert batch.expected.tolist() == [[4, 5, 6, 3]]
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+def test_label_smoothing_equals_a_sum_by_hand_and_ignores_padding(padding):
+    logits = torch.randn(2 + padding, 5, generator=torch.Generator().manual_seed(0))
+    targets = torch.tensor([[0.08, 0.68, 0.08, 0.08, 0.08], [0.08, 0.08, 0.08, 0.08, 0.68]])
+    by_hand = -(targets * logits[:2].log_softmax(-1)).sum() / 2
+    loss = learning.smoothed_loss(logits, torch.tensor([1, 4] + [0] * padding), 0.4)
+    assert loss == pytest.approx(by_hand)
+
+
+def test_both_schedules_peak_where_warm_up_ends():
+    assert max(range(1, 9000), key=learning.paper_rate) == 4000
+    assert learning.paper_rate(4000) == pytest.approx(1 / math.sqrt(512 * 4000))
+    ours = [learning.linear_rate(step, 100, 0.5, 0.2) for step in range(1, 101)]
+    assert (np.argmax(ours) + 1, max(ours)) == (20, 0.5)
+    assert 0 < ours[-1] < 0.01
+
+
+def test_an_epoch_has_every_pair_once_in_each_direction(pairs):
+    tokenizer = train_tokenizer(pairs, 8000)
+    examples = Examples(pairs, tokenizer, 128)
+    seen = []
+    for rows in examples.epoch(200, np.random.default_rng(0)):
+        batch = examples.batch(rows, "cpu")
+        for source, target in zip(batch.source.tolist(), batch.expected.tolist(), strict=True):
+            seen.append((tokenizer.decode(source).lower().rstrip(".。"), tokenizer.decode(target)))
+    both_ways = [*pairs, *(pair[::-1] for pair in pairs)]
+    assert sorted(seen) == sorted((a.lower().rstrip(".。"), b) for a, b in both_ways)
+
+
+def test_a_small_corpus_is_learnt_in_both_directions_and_recorded(pairs, tmp_path):
+    train(pairs, tmp_path, 400, rate=5e-3)
+    trained = model.load(tmp_path)
+    assert trained.generate("We like red cars.").text == "我们喜欢红车。"
+    assert trained.generate("他们买黑书。").text == "They buy black books."
+    history = trained.checkpoint.history
+    steps = [snapshot["step"] for snapshot in history["snapshots"]]
+    assert (steps[0], steps[-1]) == (0, 400)
+    assert len(steps) >= 12
+    assert history["dev"][-1]["loss"] < history["dev"][0]["loss"]
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(pairs, tmp_path, monkeypatch):
+    train(pairs, tmp_path / "whole", 12)
+    monkeypatch.setattr(training, "_SAVE_SECONDS", -1)
+    real, calls = checkpoint.os.fsync, iter(range(10**6))
+
+    def dying(descriptor):
+        if next(calls) in (2, 21, 40):  # in the middle of writing a different file each time
+            raise KeyboardInterrupt
+        real(descriptor)
+
+    monkeypatch.setattr(checkpoint.os, "fsync", dying)
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            train(pairs, tmp_path / "cut", 12)
+        if (tmp_path / "cut" / "config.json").exists():
+            assert model.load(tmp_path / "cut").trace("I like cats.").logits.size
+    assert any("resuming" in line for line in train(pairs, tmp_path / "cut", 12))
+    for name in "model.safetensors", "history.json":
+        assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+def test_the_command_resumes_after_a_kill(pairs, tmp_path):
+    corpus, out = tmp_path / "pairs.csv", tmp_path / "out"
+    corpus.write_text("English;Chinese\n" + "".join(f"{a};{b}\n" for a, b in pairs), "utf-8")
+    line = [*APP, "train", corpus, "--out", out, "--steps=150", "--d-model=32", "--layers=1"]
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while not (out / "config.json").exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.kill()
+    again = subprocess.run(line, capture_output=True, encoding="utf-8", check=True)
+    assert again.stdout.startswith("240 pairs\n")
+    assert "resuming at step" in again.stdout
+    assert "skipped 1 (a header) on line 1" in again.stderr
+    assert json.loads((out / "config.json").read_bytes())["training"]["step"] == 150
+
+
+def test_another_run_never_overwrites_a_folder(pairs, tmp_path):
+    train(pairs, tmp_path, 2)
+    weights = (tmp_path / "model.safetensors").read_bytes()
+    with pytest.raises(LabError, match="different data"):
+        train(pairs[1:], tmp_path, 2)
+    (tmp_path / training.RESUME).unlink()
+    with pytest.raises(LabError, match="another --out"):
+        train(pairs, tmp_path, 2)
+    assert (tmp_path / "model.safetensors").read_bytes() == weights
+
+
+def test_a_pair_of_languages_without_chinese_keeps_its_letters(tmp_path):
+    train([(f"The door {n} is big.", f"Die Tür {n} ist groß.") for n in range(30)], tmp_path, 2)
+    trained = model.load(tmp_path)
+    assert "Tür" in [token.label for token in trained.tokens(trained.encode("Die Tür"))]
+
+
+def test_the_toy_task_is_learnt_and_without_the_causal_mask_only_its_loss_falls():
+    masked, peeking = ToyRun(Recipe()), ToyRun(Recipe(causal=False))
+    masked.train()
+    peeking.train()
+    assert masked.progress.accuracy[-1][1] >= 0.95
+    assert masked.progress.result.generate("a b c d e f").text == "f e d c b a"
+    assert peeking.progress.losses[-1] < peeking.progress.losses[0] / 4
+    assert peeking.progress.accuracy[-1][1] < 0.3
+
+
+def test_a_stopped_toy_run_still_gives_a_model():
+    run = ToyRun(Recipe(task="dates"))
+    run.train(give_way=lambda: len(run.progress.losses) == 4 and run.stop.set())
+    assert run.progress.result.checkpoint.training["step"] == 5

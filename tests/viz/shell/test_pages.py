@@ -1,0 +1,156 @@
+"""Every view on the real server, through its websocket."""
+
+import re
+from urllib.parse import parse_qsl
+
+import plotly.graph_objects as go
+import pytest
+
+from benchmarks import harness
+from benchmarks.visitor import Visitor, all_views
+from tests.conftest import BERT, FORMAT_1, GPT2, HOSTILE, SMOL, T5, hub_model
+
+TINY = str(FORMAT_1 / "checkpoint")
+PAGES = sorted({page for page, _ in all_views()})
+
+
+@pytest.mark.parametrize(("page", "view"), all_views())
+def test_a_view_opens_with_a_valid_figure_a_formula_and_its_code(visitor, page, view):
+    screen = visitor.open(page, view=view)
+    assert not screen.failed and not screen.notices
+    assert screen.drawings or view == "failures"
+    for drawing in screen.drawings:
+        if "figure" in drawing:
+            go.Figure(drawing["figure"])  # raises for any property that Plotly does not know
+    assert any("$$" in text.body for text in screen.of("markdown"))
+    assert "def " in screen.of("code")[0].code_text
+
+
+@pytest.mark.parametrize("text", [HOSTILE, "a", "🙂", "我爱𠮷 " * 18])
+def test_every_view_takes_odd_text_and_keeps_it_out_of_markdown(server, text):
+    with Visitor(server.port, "zh-CN") as visitor:
+        for page, view in all_views():
+            screen = visitor.open(page, view=view, text=text)
+            assert not screen.failed, (page, view)
+            assert "<b>hi" not in screen.markup
+            assert not any("smile" in each.body for each in screen.of("markdown"))
+            assert screen.of("text_input")[0].label == "句子"
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5, SMOL])
+def test_every_view_draws_a_hub_model_or_says_why_not(visitor, name):
+    hub_model(name)
+    drawn = set()
+    for page, view in all_views():
+        screen = visitor.open(page, view=view, model=name)
+        assert not screen.failed and screen.query["model"] == name, (page, view)
+        assert screen.drawings or screen.notices or view == "failures", (page, view)
+        drawn |= set() if screen.notices else {page}
+    assert drawn >= set(PAGES) - {"experiments"}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_try_this_changes_the_page(visitor, page):
+    for number in 1, 2:
+        before = visitor.open(page)
+        after = visitor.click(f"try-{number}")
+        assert after.query != before.query and not after.notices and not after.failed
+
+
+@pytest.mark.parametrize("show", ["each", "mean", "max", "rollout"])
+@pytest.mark.parametrize("kind", ["encoder", "decoder"])
+def test_the_attention_options_combine(visitor, kind, show):
+    options = {"norms": 1, "words": 1, "plain": 1, "text": "The hedgehog sleeps"}
+    screen = visitor.open("attention", kind=kind, show=show, **options)
+    assert screen.drawings[0]["shape"][1] == (8 if show == "each" else 1)
+    assert kind == "decoder" or screen.drawings[0]["columns"] == ["The", "hedgehog", "sleeps"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("  ", "Type something"), ("word " * 600, "601 tokens.*128"), ("猫" * 90_000, "90000.*128")],
+    ids=["empty", "long", "huge"],
+)
+def test_a_text_that_cannot_run_gets_a_message_and_no_figure(visitor, text, message):
+    visitor.open("attention")
+    screen = visitor.type(text)
+    assert re.search(message, screen.notices[0]) and not screen.drawings
+
+
+def test_a_text_far_longer_than_the_training_sentences_is_run_with_a_warning(visitor):
+    screen = visitor.open("attention", text="I like tea. " * 20)
+    assert "81 tokens" in screen.notices[0] and screen.drawings
+
+
+@pytest.mark.parametrize(
+    ("page", "nonsense"),
+    [
+        ("attention", {"layer": 99, "head": "x", "kind": "<b>", "lang": "tlh", "view": ""}),
+        ("decode", {"forced": "1,-4", "step": "1e9", "model": "/etc"}),
+        ("positions", {"length": "nan", "base": 0}),
+    ],
+)
+def test_nonsense_in_a_url_gives_the_defaults_and_a_notice(visitor, page, nonsense):
+    screen = visitor.open(page, **nonsense)
+    assert screen.drawings and screen.query == {}
+    assert all(name in screen.notices[0] for name in nonsense)
+
+
+def test_a_url_gives_the_same_view_to_another_visitor_who_otherwise_sees_none_of_it(
+    server, visitor
+):
+    visitor.open("decode", method="sample", seed=7, temperature=1.5, layer=1)
+    mine = visitor.type("The dog sleeps.")
+    with Visitor(server.port) as other:
+        assert other.open("decode").query == {}
+        assert other.open("decode", **mine.query).drawings == mine.drawings
+
+
+def test_a_link_to_a_visitors_own_model_says_so(visitor):
+    screen = visitor.open("attention", model="mine")
+    assert "trained" in screen.notices[0] and screen.drawings
+
+
+def test_the_same_head_can_be_on_both_sides(visitor):
+    screen = visitor.open("attention", view="compare", layer=1, head=2, layer2=1, head2=2)
+    left, right = screen.drawings
+    assert left == right
+
+
+def test_the_smoothing_view_names_its_convention(visitor):
+    assert re.search(
+        r"gets 0\.68.*0\.60", visitor.open("training", view="smoothing", epsilon=0.4).markup
+    )
+
+
+def test_the_hosts_checkpoint_is_the_default_and_a_head_too_high_for_it_is_replaced():
+    with harness.app("--model", TINY) as server, Visitor(server.port) as visitor:
+        screen = visitor.open("attention", model="bundled", layer=2, head=7)
+        assert screen.drawings[0]["choices"] == {"layer": 2, "head": 7}
+        visitor.open("masks")
+        screen = visitor.open("attention", model=TINY)
+        assert screen.drawings[0]["shape"][:2] == [1, 2] and not screen.notices
+        assert screen.drawings[0]["choices"] in ({"layer": 0, "head": n} for n in (0, 1))
+        with Visitor(server.port) as other:
+            for page, view in all_views():
+                assert not other.open(page, view=view).failed, (page, view)
+            assert other.open("attention", view="all").drawings[0]["shape"][:2] == [1, 2]
+
+
+def test_a_path_opens_only_with_any_model_and_a_failure_keeps_the_model_in_use(visitor, tmp_path):
+    assert visitor.open("attention", model=TINY).drawings[0]["shape"][:2] == [3, 8]
+    with harness.app("--any-model") as server, Visitor(server.port) as free:
+        free.open("attention", model=TINY)
+        screen = free.open("attention", model=tmp_path)
+        assert "config.json" in screen.notices[0]
+        assert (screen.query["model"], screen.drawings[0]["shape"][:2]) == (TINY, [1, 2])
+
+
+def test_every_link_in_the_docs_opens_without_a_notice(server):
+    text = "".join(path.read_text("utf-8") for path in (harness.ROOT / "docs").glob("*.md"))
+    links = re.findall(r"\(http://localhost:8501/([\w-]*)\??([^)]*)\)", text)
+    assert len(links) > 15
+    for page, query in links:
+        with Visitor(server.port) as visitor:
+            screen = visitor.open(page, **dict(parse_qsl(query)))
+            assert not screen.notices and screen.query == dict(parse_qsl(query)), (page, query)
