@@ -2,18 +2,24 @@
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import plotly
 
+from attention_lab.viz import texts
+
 from . import style
 
 WEB = Path(__file__).parent.parent / "web"
 PLOTLY = Path(plotly.__file__).parent / "package_data" / "plotly.min.js"
+
+_IMPORT = re.compile(r'(?:from|import) "\./([\w.-]+\.js)"')
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +30,27 @@ class Drawing:
     header: Mapping[str, Any]
     body: bytes = b""
 
-    def packed(self) -> bytes:
-        return pack(self.view, self.header, self.body)
+    def packed(self, language: str = "en") -> bytes:
+        """The bytes for `mount` in `web/main.js`, with the figures' own words in that language."""
+        return pack(self.view, self.header, self.body, language)
 
 
-def pack(view: str, header: Mapping[str, object], body: bytes = b"") -> bytes:
-    header = {"view": view, "scale": style.SEQUENTIAL, **header}
+@cache
+def files(view: str) -> tuple[str, ...]:
+    """Every script and style sheet that a view needs, so that a browser can fetch them at once."""
+    scripts = [f"{view}.js"]
+    for name in scripts:  # the list grows as imports are found
+        for imported in _IMPORT.findall((WEB / name).read_text(encoding="utf-8")):
+            if imported not in scripts:
+                scripts.append(imported)
+    styles = [name.removesuffix(".js") + ".css" for name in reversed(scripts)]
+    return (*scripts, "style.css", *(name for name in styles if (WEB / name).exists()))
+
+
+def pack(view: str, header: Mapping[str, object], body: bytes = b"", language: str = "en") -> bytes:
+    wording = texts.table(language, "explorer") | texts.table(language, "player")
+    shared = {"view": view, "files": files(view), "wording": wording, "scale": style.SEQUENTIAL}
+    header = {**shared, **header}
     text = json.dumps(header, allow_nan=False, default=_plotly_array).encode()
     text += b" " * (len(text) % 2)  # 16-bit numbers must start at an even offset
     return len(text).to_bytes(4, "little") + text + body

@@ -2,7 +2,7 @@
 import { pngButton } from "./save.js";
 import { html } from "./shared.js";
 
-export function diagram(root, send) {
+export default function diagram(root, send) {
   function follow({ target }) {
     const link = target.closest("[data-link]")?.dataset.link;
     if (!link) return;

@@ -8,7 +8,7 @@ import { afterPaint, html } from "./shared.js";
 /** Null if the server cannot say, as after a restart. The head then comes with the next update. */
 const fetchHead = (address) => fetch(address).then((reply) => (reply.ok ? reply.arrayBuffer() : null), () => null);
 
-export function explorer(root, send) {
+export default function explorer(root, send) {
   const [gridBox, mapBox, lineBox] = ["lab-grid", "lab-map", "lab-lines"].map((name) => html("div", { class: name }));
   const [gridTitle, lineTitle] = [html("p"), html("p")];
   const panel = (title, box, save) => html("div", { class: "lab-panel" }, title, box, html("div", { class: "lab-tools" }, save));

@@ -1,21 +1,7 @@
 // A Plotly figure in the page's theme, with buttons that save it.
+import { loadPlotly } from "./main.js";
 import { saveButton } from "./save.js";
 import { html, textWidth, theme } from "./shared.js";
-
-let address, loading;
-
-export function setPlotlyAddress(url) {
-  address = url;
-}
-
-/** Whether it has loaded. After a failure, as when the server was away, the next call tries again. */
-export function loadPlotly() {
-  loading ??= new Promise((done) => {
-    const [load, error] = [() => done(true), () => done((loading = undefined))];
-    document.head.append(html("script", { src: address, load, error }));
-  });
-  return loading;
-}
 
 function plotButton(plot, format) {
   return saveButton(format.toUpperCase(), () => {
@@ -59,7 +45,7 @@ export function plotter(root) {
   return draw;
 }
 
-export function figure(root) {
+export default function figure(root) {
   const draw = plotter(root);
   let shown;
   return (header) => {

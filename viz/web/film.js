@@ -54,7 +54,7 @@ function frame(film, step, send) {
   return [html("div", {}, looked || "", input, own), html("div", {}, card(words.candidates, candidates(film, step, pick)))];
 }
 
-export function film(root, send) {
+export default function film(root, send) {
   let shown;
   root.classList.add("lab-film");
   return (header) => {

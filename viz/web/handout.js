@@ -1,6 +1,7 @@
 // The stand-alone page: a button for each kind of attention, above the explorer.
-import { explorer } from "./explorer.js";
-import { html, unpack } from "./shared.js";
+import explorer from "./explorer.js";
+import { unpack } from "./main.js";
+import { html } from "./shared.js";
 
 const payloads = Object.entries(JSON.parse(document.getElementById("payloads").textContent));
 const update = explorer(document.querySelector("main"), () => {});

@@ -1,54 +1,102 @@
-// Draws a payload from `payload.py`. A view is made once for its place, then given each update.
-import { diagram } from "./diagram.js";
-import { explorer } from "./explorer.js";
-import { figure } from "./figure.js";
-import { film } from "./film.js";
-import { oneHead } from "./map.js";
-import { replay } from "./replay.js";
-import { afterPaint, html, unpack } from "./shared.js";
-import { switches } from "./switches.js";
+// Draws a payload from `figures/payload.py` with the script that its view names.
+// A view is made once for its place on the page, and is then given each update.
+// This file imports nothing, so the browser can ask for all of a view's files as soon as it has this one.
 
-export { loadPlotly, setPlotlyAddress } from "./figure.js";
+const ECHO_MS = 3000; // how long after a click its echo from the server is awaited
+const places = new WeakMap();
+const requests = new Map();
+let plotlyAddress;
 
-const VIEWS = { diagram, explorer, figure, film, head: oneHead, replay, switches };
-const ECHO_MS = 3000; // how long after a click its echo is awaited
-const mounted = new WeakMap();
-let styled;
+/** Adds a script or a link to the page, once. Says whether it loaded; after a failure the next call tries again. */
+function request(address, tag, properties) {
+  if (!requests.has(address)) {
+    requests.set(address, new Promise((done) => {
+      const onload = () => done(true);
+      const onerror = () => {
+        requests.delete(address);
+        done(false);
+      };
+      document.head.append(Object.assign(document.createElement(tag), properties, { onload, onerror }));
+    }));
+  }
+  return requests.get(address);
+}
 
-/** Views measure themselves, so they wait for this. */
-export const loadStyle = (href) => (styled ??= new Promise((load) => {
-  document.head.append(html("link", { id: "lab-style", rel: "stylesheet", href, load, error: load }));
-}));
+export const loadStyle = (href) => request(href, "link", { rel: "stylesheet", href });
 
-/** `send` takes the choices that a visitor makes in the view, by their names in the URL. */
+export function setPlotlyAddress(address) {
+  plotlyAddress = address;
+}
+
+export const loadPlotly = () => request(plotlyAddress, "script", { src: plotlyAddress });
+
+/** Asks for all of `payload.files(view)` at once. Resolves when the styles are in, since views measure themselves. */
+export function preload(files) {
+  const styles = [];
+  for (const name of files) {
+    const href = import.meta.resolve(`./${name}`);
+    if (name.endsWith(".css")) styles.push(loadStyle(href));
+    else request(href, "link", { rel: "modulepreload", href });
+  }
+  return Promise.all(styles);
+}
+
+/** Splits what `Drawing.packed` joined. */
+export function unpack(bytes) {
+  const length = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+  const header = JSON.parse(new TextDecoder().decode(bytes.subarray(4, 4 + length)));
+  return { header, body: new Uint8Array(bytes.subarray(4 + length)) };
+}
+
+/** `send` takes the choices that a visitor makes in the view, by their names in the URL. Resolves once the view is made. */
 export function mount(parent, bytes, send) {
   const payload = unpack(bytes);
-  let place = mounted.get(parent);
-  if (place?.view !== payload.header.view || !place.root.isConnected) {
+  let place = places.get(parent);
+  if (place?.view !== payload.header.view || !place.root.isConnected || place.root.dataset.failed) {
     place?.root.remove();
-    place = makePlace(parent, payload.header.view);
-    mounted.set(parent, place);
+    place = makePlace(parent, payload.header);
+    places.set(parent, place);
   }
   place.receive(payload, send);
+  return place.ready;
+}
+
+/** Keeps the figure's place while its files arrive. Gives the view's function, or nothing if they did not. */
+async function loadView(root, { view, files, height, figure, wording }) {
+  root.style.minHeight = `${height ?? figure?.layout.height ?? 440}px`;
+  root.dataset.loading = wording.loading;
+  if (figure) loadPlotly();
+  try {
+    const [script] = await Promise.all([import(`./${view}.js`), preload(files)]);
+    root.style.minHeight = "";
+    delete root.dataset.loading;
+    return script.default;
+  } catch (error) {
+    console.error(error);
+    Object.assign(root.dataset, { loading: wording.not_loaded, failed: true });
+    return undefined;
+  }
 }
 
 /**
  * A view whose header has `choices` gets each of its choices back from the server. While one is
  * awaited, the echo of an earlier click is held back, so that it cannot undo a later one.
  */
-function makePlace(parent, view) {
-  const root = parent.appendChild(html("div", { class: "lab" }));
-  let latest, sendToServer, awaited, deadline, timer;
+function makePlace(parent, header) {
+  const root = parent.appendChild(Object.assign(document.createElement("div"), { className: "lab" }));
+  root.dataset.view = header.view;
+  let update, latest, sendToServer, awaited, deadline, timer;
 
-  const update = VIEWS[view](root, (choices, { alreadyDrawn } = {}) => {
+  function send(choices, { alreadyDrawn } = {}) {
     clearTimeout(timer);
     awaited = latest.header.choices && JSON.stringify(choices);
     deadline = Date.now() + ECHO_MS;
-    if (alreadyDrawn) afterPaint(() => sendToServer(choices));
+    if (alreadyDrawn) requestAnimationFrame(() => setTimeout(() => sendToServer(choices))); // after the next paint
     else sendToServer(choices);
-  });
+  }
 
   function draw() {
+    if (!update) return; // the view draws the latest payload when it has loaded
     awaited = undefined;
     const controls = () => [...root.querySelectorAll("button, input, [tabindex]")];
     const focused = controls().indexOf(document.activeElement);
@@ -57,13 +105,18 @@ function makePlace(parent, view) {
     if (!root.contains(document.activeElement)) controls()[focused]?.focus({ preventScroll: true });
   }
 
-  function receive(payload, send) {
+  function receive(payload, nextSend) {
     const otherContent = payload.header.id !== latest?.header.id;
-    [latest, sendToServer] = [payload, send];
+    [latest, sendToServer] = [payload, nextSend];
     clearTimeout(timer);
     if (!awaited || otherContent || awaited === JSON.stringify(payload.header.choices)) draw();
     else timer = setTimeout(draw, deadline - Date.now());
   }
 
-  return { view, root, receive };
+  const ready = loadView(root, header).then((makeView) => {
+    if (!makeView || !root.isConnected) return;
+    update = makeView(root, send);
+    draw();
+  });
+  return { view: header.view, root, receive, ready };
 }

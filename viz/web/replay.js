@@ -3,7 +3,7 @@ import { plotter } from "./figure.js";
 import { player } from "./player.js";
 import { html, remember } from "./shared.js";
 
-export function replay(root) {
+export default function replay(root) {
   const [controls, result, mapBox, curveBox] = [html("div"), html("p", { class: "lab-result" }), html("div"), html("div")];
   root.replaceChildren(controls, result, html("div", { class: "lab-pair" }, mapBox, curveBox));
   const [plotMap, plotCurve] = [plotter(mapBox), plotter(curveBox)];

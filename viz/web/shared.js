@@ -21,13 +21,6 @@ export const svg = (name, attributes = {}, ...children) =>
 
 export const range = (count) => [...Array(count).keys()];
 
-/** Splits what `payload.pack` joined. */
-export function unpack(bytes) {
-  const length = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
-  const header = JSON.parse(new TextDecoder().decode(bytes.subarray(4, 4 + length)));
-  return { header, body: new Uint8Array(bytes.subarray(4 + length)) };
-}
-
 /** A function from 0…1 to [red, green, blue] along evenly spaced hex colours. */
 export function ramp(stops) {
   const rgb = stops.map((hex) => [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16)));

@@ -2,7 +2,7 @@
 import { moveFocus } from "./grid.js";
 import { html, ramp, range, shade } from "./shared.js";
 
-export function switches(root, send) {
+export default function switches(root, send) {
   root.classList.add("lab-switches");
   return (header) => {
     const { shapes, choices: { off }, changes, signed, words } = header;

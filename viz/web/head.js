@@ -1,0 +1,1 @@
+export { oneHead as default } from "./map.js";
