@@ -4,6 +4,7 @@ The names below are the public interface; the submodules are private and may cha
 """
 
 from .backends.backend import Backend, Generation
+from .backends.capture import capture
 from .backends.loading import load
 from .decoding import Sampling
 from .errors import LabError
@@ -21,6 +22,7 @@ __all__ = [
     "Sampling",
     "Trace",
     "Transformer",
+    "capture",
     "load",
     "load_trace",
     "save_trace",
