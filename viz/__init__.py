@@ -3,7 +3,7 @@
 The names below are the public interface; the submodules are private and may change.
 """
 
-from .figures.notebook import heatmap
+from .figures.heatmaps import heatmap
 from .figures.offline import Page, explore
 
 __all__ = ["Page", "explore", "heatmap"]

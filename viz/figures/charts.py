@@ -82,7 +82,10 @@ def bars(
     highlight: int | None = None,
     height: int = 360,
 ) -> Spec:
-    """One bar for each label and series. Sideways, they read from the top down."""
+    """One bar for each label and series. Sideways, they read from the top down.
+
+    The axis covers `value_range`, and grows to show any bar that lies outside it.
+    """
     place, value = ("y", "x") if sideways else ("x", "y")
     picked = [style.SECOND if i == highlight else style.MAIN for i in range(len(labels))]
     data: list[Spec] = [
@@ -95,16 +98,31 @@ def bars(
             "marker": {"color": style.SERIES[i] if highlight is None else picked},
             "texttemplate": f"%{{{value}:{value_format}}}" if numbers and len(labels) <= 20 else "",
             "textangle": 0,
+            "constraintext": "none",  # or Plotly shrinks the numbers to fit their bars
+            "cliponaxis": False,
             "hovertemplate": f"%{{{place}}}<br><b>%{{{value}:{value_format}}}</b><extra></extra>",
         }
         for i, (name, values) in enumerate(series.items())
     ]
     ticks: Spec = {"tickvals": list(range(len(labels))), "ticktext": list(map(plain, labels))}
     places = style.axis(label_title, **ticks, showgrid=False, zeroline=False, tickfont={"size": 15})
-    values = style.axis(value_title, range=value_range)
+    values = style.axis(value_title, range=_covering(value_range, series))
     if sideways:
         places |= {"range": (len(labels) - 0.5, -0.5), "ticklabelstandoff": 4}
         return _chart(data, title, max(height, 22 * len(labels) + 80), values, places)
     spec = _chart(data, title, height, places, values)
     spec["layout"]["meta"] = {"minWidth": 60 + 18 * len(labels)}
     return spec
+
+
+def _covering(
+    span: tuple[float, float] | None, series: Mapping[str, ArrayLike]
+) -> tuple[float, float] | None:
+    """`span`, widened where a bar would be cut off, with room for the number at its end."""
+    if span is None:
+        return None
+    values = np.concatenate([np.ravel(each) for each in series.values()])
+    low, high = span
+    least, most = np.nanmin(np.append(values, low)), np.nanmax(np.append(values, high))
+    room = 0.15 * (most - least)
+    return float(least - room if least < low else low), float(most + room if most > high else high)

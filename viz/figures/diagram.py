@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .markup import Html, tag
+from .payload import Drawing
 
-_COLUMN, _WIDTH, _GAP = 300, 222, 11
+_COLUMN, _WIDTH, _GAP = 330, 240, 11
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Block:
 
     @property
     def height(self) -> int:
-        return 37 if self.detail else 22
+        return 40 if self.detail else 22
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Stack:
         return sum(b.height + _GAP for b in (*self.below, *self.layer, *self.above)) + 2 * _GAP
 
 
-def diagram(stacks: Sequence[Stack], memory_label: str = "") -> Html:
+def architecture(stacks: Sequence[Stack], memory_label: str = "") -> Drawing:
+    """Its text keeps its size, so on a phone the picture scrolls."""
     height = max(stack.height for stack in stacks)
     parts: list[Html] = []
     encoder_top = 0.0
@@ -57,8 +59,8 @@ def diagram(stacks: Sequence[Stack], memory_label: str = "") -> Html:
     marker = tag(
         "marker", head, id="lab-arrow", refX=5, refY=3, orient="auto", markerWidth=6, markerHeight=6
     )
-    box = f"0 0 {len(stacks) * _COLUMN} {height}"
-    return tag("svg", marker, *parts, viewBox=box, style=f"max-height: {height * 1.1:.0f}px")
+    picture = tag("svg", marker, *parts, width=len(stacks) * _COLUMN, height=height)
+    return Drawing("diagram", {"svg": picture, "height": height})
 
 
 def _stack(stack: Stack, x: float, bottom: float) -> tuple[list[Html], float, float | None]:
@@ -83,18 +85,18 @@ def _stack(stack: Stack, x: float, bottom: float) -> tuple[list[Html], float, fl
         )
         if block.aside:
             label, link = block.aside
-            parts.append(_button(label, "", "aside", link, x + _WIDTH + 2, centre - 11, 44, 22))
+            parts.append(_button(label, "", "aside", link, x + _WIDTH + 2, centre - 11, 50, 22))
         if block.closes_residual:
             parts.append(_wire(f"M{middle} {branch} H{side} V{centre} H{x - 1}"))
         if block.reads_encoder:
             reader = centre
         if i == last and stack.repeats:
-            size = {"width": _WIDTH + 69, "height": frame_bottom - y + 7}
+            size = {"width": _WIDTH + 76, "height": frame_bottom - y + 7}
             parts.insert(0, tag("rect", x=x - 20, y=y - 7, rx=10, class_="layer", **size))
             parts.append(
-                tag("text", f"× {stack.repeats}", x=x + _WIDTH + 24, y=y + 16, class_="repeats")
+                tag("text", f"× {stack.repeats}", x=x + _WIDTH + 27, y=y + 16, class_="repeats")
             )
-            parts.append(tag("text", stack.name, x=x + _WIDTH + 46, y=y - 11, class_="name"))
+            parts.append(tag("text", stack.name, x=x + _WIDTH + 52, y=y - 11, class_="name"))
     return parts, y, reader
 
 
@@ -110,5 +112,5 @@ def _button(
         tag("text", label, x=x + width / 2, y=y + 16),
     ]
     if detail:
-        shapes.append(tag("text", detail, x=x + width / 2, y=y + 31, class_="detail"))
+        shapes.append(tag("text", detail, x=x + width / 2, y=y + 34, class_="detail"))
     return tag("g", *shapes, class_=f"block {kind}", data_link=link, role="link", tabindex=0)

@@ -1,19 +1,24 @@
-"""Every head in a grid, with one opened as a heatmap and as lines. `web/explorer.js` draws it."""
+"""Every head in a grid, with one opened as a map and as lines. `web/explorer.js` draws it."""
 
 import functools
-import uuid
-from collections.abc import Mapping, Sequence
+import hashlib
+import json
+from collections.abc import Sequence
 
 import numpy as np
 
-from .payload import pack
+from .payload import Drawing
 
 _THUMBNAIL = 40  # cells a side
 _SEND_ALL = 600_000  # weights; past this the browser gets the chosen head alone
 
 
 class Explorer:
-    """`weights` is (layers, heads, queries, keys), and `allowed` is (layers, queries, keys)."""
+    """`weights` is (layers, heads, queries, keys), and `allowed` is (layers, queries, keys).
+
+    `kind` ("encoder", "decoder", "cross" or any name) and `lens` (what was done to the weights)
+    go into titles and the names of saved files. `layer_names` stand there in place of numbers.
+    """
 
     def __init__(
         self,
@@ -21,39 +26,47 @@ class Explorer:
         allowed: np.ndarray,
         rows: Sequence[str],
         columns: Sequence[str],
-        words: Mapping[str, str],
+        *,
+        kind: str = "",
+        lens: str = "",
+        layer_names: Sequence[str] | None = None,
     ) -> None:
         if (len(rows), len(columns)) != weights.shape[2:]:
             raise ValueError(f"weights of {weights.shape} need a label for each row and column")
-        self.id = uuid.uuid4().hex
         self.weights, self.allowed = weights, allowed
         self.rows, self.columns = rows, columns
+        self.kind, self.lens = kind, lens
         thumbnails = (_shrink(weights) * 254).round().astype(np.uint8)
         thumbnails[np.broadcast_to(~_shrink(allowed)[:, None], thumbnails.shape)] = 255
         self._thumbnails = thumbnails.tobytes()
         self._header = {
-            "id": self.id,
             "shape": weights.shape,
             "thumbnail": thumbnails.shape[2:],
             "rows": list(rows),
             "columns": list(columns),
-            "words": dict(words),
+            "kind": kind,
+            "lens": lens,
+            "layerNames": layer_names,
         }
+        digest = hashlib.sha256(json.dumps(self._header).encode())
+        for layer in (*weights, *allowed):
+            digest.update(np.ascontiguousarray(layer).data)
+        self.id = digest.hexdigest()[:32]
 
     def cells(self, layer: int, head: int) -> bytes:
         """One head's weights as 16-bit numbers."""
         return _as_cells(self.weights[layer, head], self.allowed[layer])
 
-    def payload(
+    def drawing(
         self,
         layer: int = 0,
         head: int = 0,
         *,
-        whole: bool = False,
         scores: np.ndarray | None = None,
         sort: bool = False,
         source: str | None = None,
-    ) -> bytes:
+        whole: bool = False,
+    ) -> Drawing:
         """`scores`, (layers, heads), colour the grid and may sort it.
 
         `whole` sends every head. Otherwise the browser may fetch `source/layer/head`.
@@ -61,27 +74,15 @@ class Explorer:
         whole = whole or self.weights.size <= _SEND_ALL
         cells = _as_cells(self.weights, self.allowed[:, None]) if whole else self.cells(layer, head)
         header = self._header | {
+            "id": self.id,
             "choices": {"layer": layer, "head": head},
             "whole": whole,
             "source": source,
             "scores": None if scores is None else scores.ravel().tolist(),
-            "sort": sort,
+            "sort": sort and scores is not None,
+            "height": 470,
         }
-        return pack("explorer", header, cells + self._thumbnails)
-
-
-def one_head(
-    weights: np.ndarray,
-    allowed: np.ndarray,
-    rows: Sequence[str],
-    columns: Sequence[str],
-    words: Mapping[str, str],
-    title: str,
-) -> bytes:
-    """The explorer's heatmap alone, for weights of (queries, keys)."""
-    labels = {"rows": list(rows), "columns": list(columns), "words": dict(words)}
-    header = {**labels, "id": hash(str(labels)), "shape": (1, 1, *weights.shape), "title": title}
-    return pack("head", header, _as_cells(weights, allowed))
+        return Drawing("explorer", header, cells + self._thumbnails)
 
 
 def _as_cells(weights: np.ndarray, allowed: np.ndarray) -> bytes:

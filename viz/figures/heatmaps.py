@@ -1,17 +1,16 @@
-"""Labelled heatmaps, in which a masked cell is hatched."""
+"""A matrix as a Plotly figure, which a notebook can show, change and save."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from plotly.graph_objects import Figure
 
 from . import style
+from .arrays import as_labels, as_matrix, as_visible
+from .matrix import Scale, colour_range
 from .style import Spec, plain
-
-Scale = Literal["weight", "signed", "positive", "mask"]
-Span = tuple[int, int]  # the first index, and one past the last
 
 _MOST_LABELS = 130  # past this, only every n-th row or column is labelled
 _MOST_NUMBERS = 12  # rows or columns in which a number still fits
@@ -19,8 +18,8 @@ _MOST_NUMBERS = 12  # rows or columns in which a number still fits
 
 def heatmap(
     values: ArrayLike,
-    rows: Sequence[str] | None = None,
-    columns: Sequence[str] | None = None,
+    rows: Iterable[object] | None = None,
+    columns: Iterable[object] | None = None,
     *,
     scale: Scale = "weight",
     allowed: ArrayLike | None = None,
@@ -33,7 +32,7 @@ def heatmap(
     height: int | None = None,
     colour_bar: bool = True,
     colours: tuple[str | None, str | None] = (None, None),
-) -> Spec:
+) -> Figure:
     """Draw a matrix. Rows or columns without labels are numbered.
 
     Args:
@@ -43,26 +42,16 @@ def heatmap(
         text: what to write in the cells; True writes the values, if they fit.
         colours: of the row labels and of the column labels.
     """
-    z = np.array(values, dtype=np.float32)
-    if z.ndim != 2 or any(
-        x is not None and len(x) != n for x, n in zip((rows, columns), z.shape, strict=True)
-    ):
-        raise ValueError(
-            f"a heatmap needs a matrix with a label for each row and column: {z.shape}"
-        )
-    visible = np.ones(z.shape, bool) if allowed is None else np.asarray(allowed, bool)
+    z = as_matrix(values).astype(np.float32)
+    rows, columns = as_labels(rows, z.shape[0], "row"), as_labels(columns, z.shape[1], "column")
+    visible = as_visible(allowed, z.shape)
     minus_infinity = np.isneginf(z)
     z[~visible | minus_infinity] = np.nan
-    if scale in ("weight", "mask"):
-        limit = 1.0
-    limit = limit or float(np.nanmax(abs(z), initial=1e-9))
-    stops = {"signed": style.DIVERGING, "mask": style.SEQUENTIAL[1:2] * 2}.get(
-        scale, style.SEQUENTIAL
-    )
+    stops, low, limit = colour_range(scale, z[np.isfinite(z)], limit)
     cells: Spec = {
         "type": "heatmap",
         "z": z,
-        "zmin": -limit if scale == "signed" else 0,
+        "zmin": low,
         "zmax": limit,
         "colorscale": [[i / (len(stops) - 1), colour] for i, colour in enumerate(stops)],
         "showscale": colour_bar and scale != "mask",
@@ -77,7 +66,10 @@ def heatmap(
     if text is True and small and scale != "mask":
         text = [[_number(value, limit) for value in row] for row in z.tolist()]
     if not isinstance(text, bool):
-        cells |= {"text": [list(map(plain, row)) for row in text], "texttemplate": "%{text}"}
+        cells |= {
+            "text": [[plain(str(word)) for word in row] for row in text],
+            "texttemplate": "%{text}",
+        }
     data = [cells]
     if not visible.all():
         data.append(_hatching(visible))
@@ -110,7 +102,7 @@ def heatmap(
     if title_colour:
         layout["title"]["font"]["color"] = title_colour
     layout["xaxis"]["autotickangles"] = [0, -50, -90] if z.shape[1] <= 10 else [0, -90]
-    return {"data": data, "layout": layout}
+    return Figure({"data": data, "layout": layout})
 
 
 def _number(value: float, limit: float) -> str:
@@ -159,16 +151,3 @@ def _hatching(visible: np.ndarray) -> Spec:
         "fillpattern": pattern | {"solidity": 0.14},
         "hoverinfo": "skip",
     }
-
-
-def outline(figure: Spec, blocks: Sequence[tuple[Span, Span]], colour: str) -> Spec:
-    """Frame blocks of a heatmap's cells, each given by its rows and its columns."""
-    shapes = [
-        {
-            "type": "rect",
-            **{"x0": left - 0.5, "x1": right - 0.5, "y0": top - 0.5, "y1": bottom - 0.5},
-            "line": {"color": colour, "width": 3},
-        }
-        for (top, bottom), (left, right) in blocks
-    ]
-    return figure | {"layout": figure["layout"] | {"shapes": shapes}}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from html import escape
 
-from .style import SEQUENTIAL
+from .style import SEQUENTIAL, directed
 
 
 class Html(str):
@@ -11,7 +11,7 @@ class Html(str):
 
 
 def _safe(content: object) -> str:
-    return content if isinstance(content, Html) else escape(str(content))
+    return content if isinstance(content, Html) else escape(directed(str(content)))
 
 
 def tag(name: str, *content: object, **attributes: object) -> Html:
@@ -30,15 +30,15 @@ def chips(
     marked: Collection[int] = (),
 ) -> Html:
     """A row of tokens, each with an optional note below it."""
-    items = [
-        tag(
-            "span",
-            tag("b", label),
-            *([tag("small", notes[i])] if notes else []),
-            class_="lab-chip" + " faint" * (i in faint) + " marked" * (i in marked),
-        )
-        for i, label in enumerate(labels)
-    ]
+    items = []
+    for i, label in enumerate(labels):
+        classes = ["lab-chip"]
+        if i in faint:
+            classes.append("faint")
+        if i in marked:
+            classes.append("marked")
+        note = [tag("small", notes[i])] if notes else []
+        items.append(tag("span", tag("b", label), *note, class_=" ".join(classes)))
     return tag("div", *items, class_="lab-chips")
 
 

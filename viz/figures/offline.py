@@ -1,21 +1,24 @@
-"""The explorer as one self-contained page, for a notebook or a handout."""
+"""The explorer as one self-contained page, for a notebook or a file."""
 
-import base64
 import html
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from string import Template
 from typing import Any
-
-import numpy as np
 
 from attention_lab.viz import texts
 
+from . import weights
 from .explorer import Explorer
-from .payload import WEB
+from .markup import Html, tag
+from .payload import Drawing
+from .standalone import document
+
+_NOT_HTML = {
+    *(".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".eps", ".tif", ".tiff"),
+    *(".json", ".csv", ".npz"),
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,14 @@ class Page:
     html: str = field(repr=False)
 
     def save(self, path: Path | str) -> None:
-        Path(path).write_text(self.html, encoding="utf-8")
+        """Write the page as HTML."""
+        path = Path(path)
+        if path.suffix.lower() in _NOT_HTML:
+            raise ValueError(
+                f"a page is saved as HTML, not as {path.suffix}: save it as {path.stem}.html. "
+                "For a picture, open that file and use a figure's PNG or SVG button."
+            )
+        path.write_text(self.html, encoding="utf-8")
 
     def _repr_html_(self) -> str:
         frame = '<iframe srcdoc="{}" style="width: 100%; height: 640px; border: 0"></iframe>'
@@ -33,81 +43,85 @@ class Page:
 
 
 def explore(
-    attention: Any, queries: Sequence[str] | None = None, keys: Sequence[str] | None = None
+    attention: Any,
+    queries: weights.Labels | None = None,
+    keys: weights.Labels | None = None,
+    *,
+    batch: bool = False,
 ) -> Page:
     """Every head in a grid, and the chosen one in detail.
 
     Args:
-        attention: a trace, or weights from any model: an array or tensor of (queries, keys),
-            (heads, queries, keys) or (layers, heads, queries, keys), or the list of
-            (1, heads, queries, keys) tensors that transformers returns.
-        queries: a label for each row of plain weights.
-        keys: a label for each column; by default the same as `queries`.
+        attention: a trace; what `model.capture` saw; or weights from any model: an array or
+            tensor of (queries, keys), (heads, queries, keys) or (layers, heads, queries, keys),
+            or the list of (batch, heads, queries, keys) tensors that transformers returns.
+        queries: a label for each row, or for a batch a list of them for each input.
+        keys: the same for the columns; by default `queries`.
+        batch: the array's first axis is a batch, as in (batch, heads, queries, keys).
     """
-    words = texts.table("en", "explorer")
-    if hasattr(attention, "attention"):
-        return trace_page(attention, words)
-    weights = _as_layers(attention)
-    rows = list(map(str, range(weights.shape[2]) if queries is None else queries))
-    if keys is None and weights.shape[2] == weights.shape[3]:
-        keys = rows
-    columns = list(map(str, range(weights.shape[3]) if keys is None else keys))
-    allowed = np.ones(weights[:, 0].shape, bool)
-    return _page("Attention", {"": Explorer(weights, allowed, rows, columns, words)})
+    if isinstance(getattr(attention, "attention", None), Mapping):
+        return trace_page(attention)
+    if hasattr(attention, "maps"):
+        kinds = weights.captured(attention.maps, queries, keys)
+    elif type(attention) is dict:  # not transformers' outputs, which are dictionaries too
+        kinds = weights.captured(attention, queries, keys)
+    else:
+        kinds = [weights.plain(attention, queries, keys, batch=batch)]
+    drawings = [[each.drawing(whole=True) for each in inputs] for inputs in kinds]
+    return _page("Attention", drawings)
 
 
-def trace_page(trace: Any, words: Mapping[str, str]) -> Page:
-    explorers = {
-        words[kind]: Explorer(a.weights, a.allowed, a.rows, a.columns, axis_words(words, kind))
-        for kind, a in reversed(list(trace.attention.items()))
+def trace_page(
+    trace: Any,
+    language: str = "en",
+    *,
+    chosen: Explorer | None = None,
+    layer: int = 0,
+    head: int = 0,
+) -> Page:
+    """Each kind of attention in a trace. It opens on `chosen`, at that layer and head."""
+    views = [
+        Explorer(seen.weights, seen.allowed, seen.rows, seen.columns, kind=kind)
+        for kind, seen in reversed(trace.attention.items())
+    ]
+    drawings = [[view.drawing(whole=True)] for view in views]
+    opened = 0
+    if chosen is not None:
+        opened = [view.kind for view in views].index(chosen.kind)
+        if chosen.lens:  # the weights as they were stay beside it
+            drawings.insert(opened, [chosen.drawing(layer, head, whole=True)])
+        else:
+            drawings[opened] = [chosen.drawing(layer, head, whole=True)]
+    title = " ".join(token.label for token in trace.source)
+    if trace.output:
+        title += f" → {trace.output}"
+    if trace.output and not trace.finished:
+        title += f" ({texts.table(language, 'explorer')['cut_off']})"
+    return _page(title, drawings, language, opened)
+
+
+def _page(
+    title: str, kinds: Sequence[Sequence[Drawing]], language: str = "en", opened: int = 0
+) -> Page:
+    """`kinds` holds, for each kind of attention, a drawing for each input of the batch."""
+    words = texts.table(language, "explorer")
+
+    def name(header: Mapping[str, Any]) -> str:
+        kind = header["kind"]
+        kind = words[kind] if kind in ("encoder", "decoder", "cross") else kind
+        return f"{kind} · {header['lens']}" if header["lens"] else kind
+
+    data = {
+        f"{kind}-{item}": drawing.packed(language)
+        for kind, drawings in enumerate(kinds)
+        for item, drawing in enumerate(drawings)
     }
-    text = " ".join(token.label for token in trace.source)
-    output = trace.output if trace.finished else f"{trace.output} ({words['cut_off']})"
-    return _page(f"{text} → {output}" if trace.output else text, explorers)
-
-
-def axis_words(words: Mapping[str, str], kind: str) -> dict[str, str]:
-    """A decoder's rows name two tokens, and their axis says so."""
-    return {**words, "queries": words["queries" if kind == "encoder" else "decoder_queries"]}
-
-
-def _as_layers(attention: Any) -> np.ndarray:
-    def array(x: Any) -> np.ndarray:
-        return np.asarray(x.detach().cpu().float() if hasattr(x, "detach") else x, np.float32)
-
-    many = isinstance(attention, list | tuple)
-    weights = np.stack([array(layer) for layer in attention]) if many else array(attention)
-    if weights.ndim == 5 and weights.shape[1] == 1:
-        weights = weights[:, 0]
-    if not 2 <= weights.ndim <= 4 or not weights.size:
-        raise ValueError(
-            f"expected (layers, heads, queries, keys) of one text, not {weights.shape}"
-        )
-    if not ((weights >= 0) & (weights <= 1.001)).all():
-        raise ValueError("attention weights lie between 0 and 1; are these scores before softmax?")
-    return weights.clip(0, 1).reshape((1,) * (4 - weights.ndim) + weights.shape)
-
-
-def _page(title: str, explorers: Mapping[str, Explorer]) -> Page:
-    payloads = {name: _base64(view.payload(whole=True)) for name, view in explorers.items()}
-    page = Template(_read("handout.html")).substitute(
-        title=html.escape(title),
-        style=_read("style.css"),
-        payloads=json.dumps(payloads).replace("<", "\\u003c"),
-        script=_module_url("handout.js"),
-    )
-    return Page(page)
-
-
-def _module_url(name: str) -> str:
-    """A script as a data URL, with those that it imports inside it."""
-    source = re.sub(r'"\./(\w+\.js)"', lambda found: f'"{_module_url(found[1])}"', _read(name))
-    return "data:text/javascript;base64," + _base64(source.encode())
-
-
-def _read(name: str) -> str:
-    return (WEB / name).read_text(encoding="utf-8")
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
+    contents = {
+        "kinds": [name(drawings[0].header) for drawings in kinds],
+        "inputs": [len(drawings) for drawings in kinds],
+        "inputName": words["batch_item"],
+        "opened": opened,
+    }
+    data["contents"] = json.dumps(contents).encode()
+    body = Html(tag("h1", title) + tag("nav", class_="lab-player") + tag("main"))
+    return Page(document("page", title=title, body=body, data=data, language=language))

@@ -56,7 +56,7 @@ def pack(view: str, header: Mapping[str, object], body: bytes = b"", language: s
     return len(text).to_bytes(4, "little") + text + body
 
 
-def _plotly_array(array: np.ndarray) -> object:
+def _plotly_array(array: np.ndarray | np.generic) -> object:
     """Plotly reads arrays as base64, which is shorter and quicker than their digits."""
     if not array.ndim:
         return array.item()

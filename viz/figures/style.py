@@ -1,6 +1,7 @@
 """Colours and layout that every figure shares."""
 
 import html
+import unicodedata
 from typing import Any
 
 QUERY, KEY, VALUE = "#d9730d", "#0f9488", "#9b59d0"
@@ -16,9 +17,16 @@ DIVERGING = ("#1d5fa8", "#8dbbe0", "#f6f6f6", "#f0a287", "#b3202f")
 Spec = dict[str, Any]
 
 
+def directed(label: str) -> str:
+    """Gives each side of "fed → next" its own direction, so that Hebrew cannot swap the two."""
+    if " → " not in label or not {"R", "AL"} & set(map(unicodedata.bidirectional, label)):
+        return label
+    return " → ".join(f"\u2068{token}\u2069" for token in label.split(" → "))
+
+
 def plain(text: str) -> str:
     """Plotly reads `<s>` and `<a href>` as markup; this keeps them as text."""
-    return html.escape(text, quote=False)
+    return html.escape(directed(text), quote=False)
 
 
 def axis(title: str = "", colour: str | None = None, **options: Any) -> Spec:
@@ -36,7 +44,7 @@ def axis(title: str = "", colour: str | None = None, **options: Any) -> Spec:
 def layout(title: str, height: int, **options: Any) -> Spec:
     heading = {"text": f"<b>{plain(title)}</b>", "font": {"size": 16}, "x": 0, "xanchor": "left"}
     return {
-        "template": {"layout": {"font": {"size": 14}}},
+        "template": {"layout": {"font": {"size": 15}}},
         "title": heading | {"y": 1, "yanchor": "top", "pad": {"t": 6, "l": 2}},
         "height": height,
         "margin": {"l": 8, "r": 8, "t": 34 if title else 12, "b": 8},

@@ -1,5 +1,5 @@
 // The architecture. `diagram.py` has drawn it and escaped its text; a block opens its lesson.
-import { pngButton } from "./save.js";
+import { saveButtons } from "./save.js";
 import { html } from "./shared.js";
 
 export default function diagram(root, send) {
@@ -9,10 +9,11 @@ export default function diagram(root, send) {
     const [page, query] = link.split("?");
     send({ page, ...Object.fromEntries(new URLSearchParams(query)) });
   }
-  const box = html("div", { click: follow, keydown: (event) => event.key === "Enter" && follow(event) });
+  const box = html("div", { class: "lab-scroll", click: follow, keydown: (event) => event.key === "Enter" && follow(event) });
   root.classList.add("lab-diagram", "lab-panel");
-  root.replaceChildren(box, html("div", { class: "lab-tools" }, pngButton(() => box.firstChild, "architecture")));
+  root.replaceChildren(box, saveButtons(() => box.firstChild, () => root.dataset.title));
   return (header) => {
     box.innerHTML = header.svg;
+    root.dataset.title = header.wording.architecture;
   };
 }

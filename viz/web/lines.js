@@ -1,19 +1,21 @@
 // One head as lines from queries to keys. Pointing at a token lights up its weights.
-import { MASKED, range, svg, textWidth } from "./shared.js";
+import { range, svg, textWidth } from "./shared.js";
+import { directed, FONT, LINE, shortened } from "./text.js";
 
 const SPAN = 76; // pixels between the two columns
 const NUMBER = 40; // and for a weight written beside a token
-const FAINTEST = 0.01 * MASKED; // a lower weight would not show
+const FAINTEST = 0.01; // a lower weight would not show
 const MOST_LINES = 1000; // the strongest, when no token is pointed at
 const SHADES = 50; // lines of one shade make one path, which is far quicker than an element each
 
 /** Lays out the tokens. Returns `show(head)` and `focus(side, index)`. */
-export function lines(root, { rows, columns }) {
-  const longest = Math.max(rows.length, columns.length);
-  const step = Math.max(17, Math.min(38, 420 / longest));
-  const size = step > 24 ? 16 : 13;
+export function lines(root, header) {
   const { fontFamily } = getComputedStyle(root);
-  const [left, width] = [rows, columns].map((labels) => textWidth(labels, size, fontFamily) + 14);
+  const fitted = (labels, room) => labels.map((label) => directed(shortened(label, room, fontFamily)));
+  const [rows, columns] = [fitted(header.rows, 170), fitted(header.columns, 110)];
+  const longest = Math.max(rows.length, columns.length);
+  const step = Math.max(LINE + 1, Math.min(38, 420 / longest));
+  const [left, width] = [rows, columns].map((labels) => textWidth(labels, FONT, fontFamily) + 14);
   const right = left + SPAN;
   const y = (i) => (i + 0.5) * step;
   let head, focused;
@@ -30,8 +32,8 @@ export function lines(root, { rows, columns }) {
     const pairs = [];
     const [first, end] = side === "key" ? [index, index + 1] : [0, columns.length];
     for (const q of side === "query" ? [index] : range(rows.length)) {
-      const row = head.row(q);
-      for (let k = first; k < end; k++) if (row[k] > FAINTEST && row[k] !== MASKED) pairs.push([q, k, head.at(q, k)]);
+      const row = head.values.subarray(q * columns.length);
+      for (let k = first; k < end; k++) if (row[k] > FAINTEST) pairs.push([q, k, row[k]]);
     }
     return pairs.length > MOST_LINES ? pairs.sort((a, b) => b[2] - a[2]).slice(0, MOST_LINES) : pairs;
   }
@@ -53,7 +55,7 @@ export function lines(root, { rows, columns }) {
   }
 
   root.replaceChildren(svg("svg", { width: right + width + NUMBER, height: longest * step,
-    "font-size": size, mouseleave: () => focus() }, links, numbers, ...tokens.query, ...tokens.key));
+    "font-size": FONT, mouseleave: () => focus() }, links, numbers, ...tokens.query, ...tokens.key));
   return {
     focus,
     show(next) {

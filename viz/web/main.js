@@ -63,7 +63,7 @@ export function mount(parent, bytes, send) {
 
 /** Keeps the figure's place while its files arrive. Gives the view's function, or nothing if they did not. */
 async function loadView(root, { view, files, height, figure, wording }) {
-  root.style.minHeight = `${height ?? figure?.layout.height ?? 440}px`;
+  root.style.minHeight = `calc(${height ?? figure?.layout.height ?? 440}px * var(--lab-stretch, 1))`;
   root.dataset.loading = wording.loading;
   if (figure) loadPlotly();
   try {

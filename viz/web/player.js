@@ -1,20 +1,29 @@
 // Play, pause, step and scrub through numbered frames.
-import { html } from "./shared.js";
+import { html, remember } from "./shared.js";
 
 const FRAME_MS = 1100;
 
-export function player(count, first, words, show) {
-  let timer;
-  const slider = html("input", { type: "range", min: 0, max: count - 1, "aria-label": words.step,
-    input: () => jump(slider.valueAsNumber) });
-  const button = (label, click) => html("button", { click }, label);
-  const play = button(words.play, () => (timer ? pause() : start()));
+/**
+ * Fills `bar` with the controls, and keeps the frame in the URL under `name`.
+ * Returns `load(count, frame, wording, show)`, where `show(frame)` draws one and gives its caption.
+ */
+export function player(bar, name) {
+  let timer, wording, show;
+  const slider = html("input", { type: "range", min: 0, input: () => jump(slider.valueAsNumber) });
+  const play = html("button", { class: "primary", click: () => (timer ? pause() : start()) });
+  const [back, forward] = [-1, 1].map((move) => html("button", { click: () => jump(slider.valueAsNumber + move) }));
   const caption = html("b");
-  play.className = "primary";
+  const atEnd = () => slider.value === slider.max;
+  bar.classList.add("lab-player");
+  bar.replaceChildren(play, back, forward, slider, caption);
 
-  function go(frame, moved = true) {
+  function draw(frame) {
     slider.value = frame;
-    caption.textContent = show(slider.valueAsNumber, moved);
+    caption.textContent = show(slider.valueAsNumber);
+  }
+  function go(frame) {
+    draw(frame);
+    remember(name, slider.valueAsNumber);
   }
   function jump(frame) {
     pause();
@@ -22,19 +31,22 @@ export function player(count, first, words, show) {
   }
   function pause() {
     timer = clearInterval(timer);
-    play.textContent = words.play;
+    play.textContent = wording.play;
   }
   function start() {
-    if (slider.valueAsNumber === count - 1) go(0);
-    play.textContent = words.pause;
+    if (atEnd()) go(0);
+    play.textContent = wording.pause;
     timer = setInterval(() => {
       if (slider.isConnected) go(slider.valueAsNumber + 1);
-      if (!slider.isConnected || slider.valueAsNumber === count - 1) pause();
+      if (!slider.isConnected || atEnd()) pause();
     }, FRAME_MS);
   }
 
-  go(first, false);
-  return html("div", { class: "lab-player" }, play,
-    button(words.back, () => jump(slider.valueAsNumber - 1)),
-    button(words.forward, () => jump(slider.valueAsNumber + 1)), slider, caption);
+  return (count, frame, nextWording, nextShow) => {
+    [wording, show] = [nextWording, nextShow];
+    Object.assign(slider, { max: count - 1, ariaLabel: wording.step });
+    [back.textContent, forward.textContent] = [wording.back, wording.forward];
+    pause();
+    draw(frame);
+  };
 }

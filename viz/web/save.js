@@ -1,79 +1,109 @@
 // Saves drawings in the browser, which has the fonts that Chinese needs.
-import { html, svg, theme } from "./shared.js";
+// A PNG looks as the page does. An SVG is for print: shapes and text only, in dark ink on white.
+import { html, svg, textWidth, theme } from "./shared.js";
 
-const SCALE = 2;
-const STYLES = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity",
-  "stroke-dasharray", "opacity", "visibility", "font", "text-anchor", "dominant-baseline"];
+export const PRINT = { color: "#1c2030", paper: "#ffffff", family: "Helvetica, Arial, sans-serif" };
 
-function paper(node, width, height) {
-  const canvas = html("canvas", { width: width * SCALE, height: height * SCALE });
-  const pen = canvas.getContext("2d");
-  pen.scale(SCALE, SCALE);
-  pen.imageSmoothingEnabled = false;
-  pen.fillStyle = theme(node).paper;
-  pen.fillRect(0, 0, width, height);
-  return pen;
+const SHARPNESS = 2; // a PNG's pixels for each of the page's
+const MOST_PIXELS = 16e6; // in a canvas on an iPhone
+const [MARGIN, CAPTION] = [8, 28];
+const SHAPE_STYLES = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray", "stroke-linecap", "opacity"];
+const TEXT_STYLES = ["font-size", "font-weight", "font-style", "text-anchor"];
+
+function download(blob, title, ending) {
+  const name = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-").slice(0, 80) ?? "figure";
+  const href = URL.createObjectURL(blob);
+  html("a", { href, download: `${name}.${ending}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-const download = (href, name) => html("a", { href, download: name }).click();
+/** Writes a node's look into its copy as attributes, which every drawing program reads. */
+function copyLook(node, copy) {
+  const style = getComputedStyle(node);
+  if (style.display === "none" || style.visibility === "hidden") return copy.remove();
+  const isText = node instanceof SVGTextContentElement;
+  for (const name of isText ? [...SHAPE_STYLES, ...TEXT_STYLES] : SHAPE_STYLES) {
+    const value = style.getPropertyValue(name).replace(/url\(".*#(.*)"\)/, "url(#$1)");
+    const [, rgb, alpha] = value.match(/^rgba\((.*), ([\d.]+)\)$/) ?? [];
+    if (rgb) copy.setAttribute(`${name}-opacity`, alpha * style.getPropertyValue(`${name}-opacity`));
+    if (!(name.endsWith("-opacity") && value === "1" && copy.hasAttribute(name))) copy.setAttribute(name, rgb ? `rgb(${rgb})` : value);
+  }
+  if (style.transform !== "none" && !node.hasAttribute("transform")) copy.setAttribute("transform", style.transform);
+  if (node instanceof SVGTextElement) {
+    if (style.dominantBaseline === "central") copy.setAttribute("dy", "0.35em");
+    // A reader without the page's font gets labels of the same width, so that none runs into another.
+    if (node.textContent.length > 3 && !node.children.length) {
+      copy.setAttribute("textLength", node.getComputedTextLength().toFixed(1));
+      copy.setAttribute("lengthAdjust", "spacingAndGlyphs");
+    }
+  }
+  return copy.removeAttribute("style");
+}
 
-/** The address of a copy of `drawing` that needs no style sheet. `behind` is a canvas under it. */
-function standalone(drawing, behind) {
-  const { left, top, width, height } = drawing.getBoundingClientRect();
+/** A copy of `drawing` that needs no style sheet, under its title. `home` gives its look to a drawing that is not on the page. */
+function standalone(drawing, home, title, { color, paper }) {
+  const visiting = !drawing.isConnected;
+  if (visiting) home.append(drawing);
+  const ownColour = drawing.style.color;
+  drawing.style.color = color;
+  const { width, height } = drawing.viewBox.baseVal?.width ? drawing.viewBox.baseVal
+    : { width: drawing.width.baseVal.value, height: drawing.height.baseVal.value };
   const copy = drawing.cloneNode(true);
   const copies = copy.querySelectorAll("*");
-  drawing.querySelectorAll("*").forEach((node, i) => {
-    const style = getComputedStyle(node);
-    for (const name of STYLES) copies[i].style.setProperty(name, style.getPropertyValue(name));
-  });
-  if (behind) {
-    const place = behind.getBoundingClientRect();
-    const pen = paper(drawing, place.width, place.height); // enlarged here, as viewers would blur it
-    pen.drawImage(behind, 0, 0, place.width, place.height);
-    copy.prepend(svg("image", { href: pen.canvas.toDataURL(), x: place.left - left, y: place.top - top,
-      width: place.width, height: place.height }));
-  }
-  copy.prepend(svg("rect", { width, height, fill: theme(drawing).paper }));
-  copy.setAttribute("width", width);
-  copy.setAttribute("height", height);
-  return `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(copy))}`;
+  drawing.querySelectorAll("*").forEach((node, i) => node instanceof SVGGraphicsElement && copyLook(node, copies[i]));
+  drawing.style.color = ownColour;
+  if (visiting) drawing.remove();
+
+  const { family } = theme(home);
+  const untitled = !copy.querySelector(".title");
+  const size = { width: Math.ceil(Math.max(width, untitled ? 1.15 * textWidth([title], "bold 16", family) : 0)) + 2 * MARGIN,
+    height: Math.ceil(height) + (untitled ? CAPTION : 0) + 2 * MARGIN };
+  const caption = svg("text", { x: MARGIN, y: MARGIN + 16, fill: color, "font-size": 16, "font-weight": 700 }, title);
+  return svg("svg", { ...size, viewBox: `0 0 ${size.width} ${size.height}`, "font-family": `${family}, ${PRINT.family}`, style: "white-space: pre" },
+    svg("title", {}, title), svg("rect", { ...size, fill: paper }), untitled ? caption : "",
+    svg("g", { transform: `translate(${MARGIN} ${MARGIN + (untitled ? CAPTION : 0)})` }, ...copy.childNodes));
 }
 
-async function saveDrawing(drawing, name, behind) {
-  const { width, height } = drawing.getBoundingClientRect();
-  const image = Object.assign(new Image(), { src: standalone(drawing, behind) });
+const asText = (picture) => new XMLSerializer().serializeToString(picture);
+
+const dataUrl = (blob) => new Promise((done) => {
+  Object.assign(new FileReader(), { onload: ({ target }) => done(target.result) }).readAsDataURL(blob);
+});
+
+/** The page's web fonts as CSS that holds their files. An image may not fetch any. */
+async function embeddedFonts(family) {
+  const sheets = [...document.styleSheets].filter(({ href }) => !href || href.startsWith(location.origin));
+  const faces = sheets.flatMap((sheet) => [...sheet.cssRules]).filter((rule) => rule instanceof CSSFontFaceRule
+    && family.includes(rule.style.getPropertyValue("font-family").replaceAll('"', "")) && !rule.cssText.includes("italic"));
+  const rules = await Promise.allSettled(faces.map(async ({ cssText, parentStyleSheet }) => {
+    const [, path] = cssText.match(/url\("(.*?)"\)/);
+    const reply = await fetch(new URL(path, parentStyleSheet.href ?? document.baseURI));
+    return cssText.replace(path, await dataUrl(await reply.blob()));
+  }));
+  return rules.map(({ value }) => value ?? "").join("\n");
+}
+
+async function asPng(picture, family) {
+  picture.prepend(svg("style", {}, await embeddedFonts(family)));
+  const image = Object.assign(new Image(), { src: await dataUrl(new Blob([asText(picture)], { type: "image/svg+xml" })) });
   await image.decode();
-  const pen = paper(drawing, width, height);
-  pen.drawImage(image, 0, 0, width, height);
-  download(pen.canvas.toDataURL(), `${name}.png`);
+  const scale = Math.min(SHARPNESS, Math.sqrt(MOST_PIXELS / (image.width * image.height)));
+  const canvas = html("canvas", { width: Math.round(image.width * scale), height: Math.round(image.height * scale) });
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  return new Promise((done) => canvas.toBlob(done));
 }
 
-/** Copies the canvases and the labels inside `root`, each where it stands. */
-function saveCanvases(root, name) {
-  const origin = root.getBoundingClientRect();
-  const pen = paper(root, root.scrollWidth, root.scrollHeight);
-  Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
-  for (const node of root.querySelectorAll("canvas, span")) {
-    const { left, top, width, height } = node.getBoundingClientRect();
-    const [x, y] = [left - origin.left + root.scrollLeft, top - origin.top + root.scrollTop];
-    if (node instanceof HTMLCanvasElement) {
-      pen.drawImage(node, x, y, width, height);
-      continue;
-    }
-    const style = getComputedStyle(node);
-    pen.fillStyle = style.backgroundColor;
-    pen.fillRect(x, y, width, height);
-    Object.assign(pen, { fillStyle: style.color, font: `${style.fontSize} ${style.fontFamily}` });
-    pen.fillText(node.textContent, x + width / 2, y + height / 2);
-  }
-  download(pen.canvas.toDataURL(), `${name}.png`);
+/** PNG and SVG buttons. `render(look)` gives a whole SVG in a look such as `PRINT`, and `title()` names the file. */
+export function pictureButtons(render, title) {
+  const button = (label, click) => html("button", { class: "lab-save", click }, label);
+  const tools = html("div", { class: "lab-tools" },
+    button("PNG", async () => download(await asPng(await render(theme(tools)), theme(tools).family), title(), "png")),
+    button("SVG", async () => download(new Blob([asText(await render(PRINT))], { type: "image/svg+xml" }), title(), "svg")));
+  return tools;
 }
 
-export const saveButton = (label, click) => html("button", { class: "lab-save", click }, label);
-
-/** `find` gives the drawing at the moment of the click. */
-export const pngButton = (find, name, behind) =>
-  saveButton("PNG", () => (find() instanceof SVGElement ? saveDrawing : saveCanvases)(find(), name, behind));
-
-export const drawingButtons = (find, name, behind) => html("div", { class: "lab-tools" },
-  pngButton(find, name, behind), saveButton("SVG", () => download(standalone(find(), behind), `${name}.svg`)));
+/** The same buttons for an SVG element of a view, which `find()` gives or makes at the moment of the click. */
+export function saveButtons(find, title) {
+  const tools = pictureButtons((look) => standalone(find(), tools.parentElement, title(), look), title);
+  return tools;
+}

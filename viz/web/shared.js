@@ -21,6 +21,16 @@ export const svg = (name, attributes = {}, ...children) =>
 
 export const range = (count) => [...Array(count).keys()];
 
+export function fromBase64(text) {
+  const characters = atob(text);
+  const bytes = new Uint8Array(characters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+  return bytes;
+}
+
+/** The numbers of a NumPy array in a header, flat. */
+export const floats = ({ bdata }) => new Float32Array(fromBase64(bdata).buffer);
+
 /** A function from 0…1 to [red, green, blue] along evenly spaced hex colours. */
 export function ramp(stops) {
   const rgb = stops.map((hex) => [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16)));
@@ -69,6 +79,9 @@ export function theme(node) {
   const dark = Number(color.match(/[\d.]+/)?.[0]) > 128; // a view that has left the page has no colour
   return { color, family: fontFamily, paper: dark ? "#0e1117" : "#ffffff" };
 }
+
+/** How much larger the text is on a large projector. Heights grow by this twice, which makes `--lab-stretch`. */
+export const zoom = () => Math.sqrt(getComputedStyle(document.documentElement).getPropertyValue("--lab-stretch") || 1);
 
 /** Puts a choice into the address without telling the server. */
 export function remember(name, value) {

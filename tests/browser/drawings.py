@@ -1,0 +1,115 @@
+"""Shows drawings in a browser with no server: each request is answered from viz/web."""
+
+import base64
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from attention_lab.viz.figures.payload import PLOTLY, WEB
+
+ORIGIN = "http://127.0.0.1:1"
+
+_PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<body style="margin: 16px; font-family: sans-serif; color: {ink}; background: {paper}">"""
+
+_MOUNT = """async ([place, encoded]) => {
+  const { mount, setPlotlyAddress } = await import("/main.js");
+  setPlotlyAddress("/plotly.js");
+  const parent = document.getElementById(place)
+    ?? document.body.appendChild(Object.assign(document.createElement("div"), { id: place }));
+  const bytes = Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
+  await mount(parent, bytes, (choices) => (window.sent ??= []).push(choices));
+}"""
+
+DRAWN = """() => !document.querySelector("[data-loading], .lab-figure:not([data-title])")
+  && !document.querySelector(".lab-explorer:not([data-opened])")"""
+
+# The pairs of labels whose shapes overlap, and the size of the smallest text.
+_TEXTS = """(root) => {
+  const texts = [...root.querySelectorAll("svg text")].filter((t) => t.getClientRects().length);
+  const upright = texts.filter((t) => Math.abs(t.getScreenCTM().a * t.getScreenCTM().b) < 0.01);
+  const boxes = upright.map((t) => [t.textContent, t.getBoundingClientRect()]);
+  const shared = (a, b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
+  const overlaps = boxes.flatMap(([one, a], i) => boxes.slice(0, i)
+    .filter(([, b]) => shared(a, b, "left", "right") > 1.5 && shared(a, b, "top", "bottom") > 1.5)
+    .map(([other]) => [one, other]));
+  const written = [...root.querySelectorAll("*")].filter((node) => node.getClientRects().length
+    && [...node.childNodes].some((child) => child.nodeType === 3 && child.data.trim()));
+  const size = (node) => parseFloat(getComputedStyle(node).fontSize);
+  return { overlaps, smallest: Math.min(...written.map(size)) };
+}"""
+
+
+class Screen:
+    def __init__(self, page):
+        self.page, self.errors, self.requests = page, [], []
+        page.on("pageerror", lambda error: self.errors.append(error.stack))
+        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+
+    def serve(self, dark=False):
+        ink, paper = ("#fafafa", "#0e1117") if dark else ("#1c2030", "#fff")
+
+        def answer(route):
+            name = urlsplit(route.request.url).path[1:]
+            self.requests.append(name)
+            if name:
+                route.fulfill(path=PLOTLY if name == "plotly.js" else WEB / name)
+            else:
+                route.fulfill(body=_PAGE.format(ink=ink, paper=paper), content_type="text/html")
+
+        self.page.route(f"{ORIGIN}/**", answer)
+        self.page.goto(ORIGIN)
+        return self
+
+    def open(self, path):
+        """A file that stands alone. Whatever else it asks for is noted, and refused."""
+
+        def refuse(route):
+            self.requests.append(route.request.url)
+            route.abort()
+
+        self.page.route(lambda url: url.startswith("http"), refuse)
+        self.page.goto(path.as_uri())
+        return self
+
+    def mount(self, drawing, place="figure", language="en"):
+        encoded = base64.b64encode(drawing.packed(language)).decode()
+        self.page.evaluate(_MOUNT, [place, encoded])
+        return self.page.locator(f"#{place} > .lab")
+
+    def show(self, drawing, place="figure", language="en"):
+        root = self.mount(drawing, place, language)
+        self.page.wait_for_function(DRAWN)
+        return root
+
+    def sent(self):
+        return self.page.evaluate("window.sent ?? []")
+
+    def point(self, root, row, column):
+        """The lines of the tip over that cell."""
+        canvas = root.locator(".lab-scroll > canvas")
+        rows, columns = canvas.evaluate("c => [c.height, c.width]")
+        box = canvas.bounding_box()
+        x, y = (column + 0.5) / columns * box["width"], (row + 0.5) / rows * box["height"]
+        self.page.mouse.move(box["x"] + x, box["y"] + y)
+        return root.locator(".lab-tip > *:visible").all_text_contents()
+
+    def save(self, root, ending):
+        """The name and the bytes of the file that a figure's button gives."""
+        with self.page.expect_download() as download:
+            root.get_by_role("button", name=ending, exact=True).first.click()
+        return download.value.suggested_filename, download.value.path().read_bytes()
+
+    def assert_readable(self, root):
+        texts = root.evaluate(_TEXTS)
+        assert texts["overlaps"] == []
+        assert texts["smallest"] >= 15
+        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@contextmanager
+def screen(browser, width=1366, **options):
+    with browser.new_context(viewport={"width": width, "height": 768}, **options) as context:
+        shown = Screen(context.new_page())
+        shown.page.set_default_timeout(30_000)
+        yield shown
+        assert shown.errors == []

@@ -1,1 +1,0 @@
-export { oneHead as default } from "./map.js";
