@@ -11,9 +11,15 @@ if TYPE_CHECKING:
     from attention_lab.model.train.corpus import Corpus
 
 
-def add_corpus_arguments(parser: argparse.ArgumentParser) -> None:
+def add_corpus_arguments(parser: argparse.ArgumentParser, required: bool = True) -> None:
     add = parser.add_argument
-    add("pairs", type=Path, metavar="PAIRS", help="a table of sentence pairs")
+    add(
+        "pairs",
+        type=Path,
+        nargs=None if required else "?",
+        metavar="PAIRS",
+        help="sentence pairs: a table, JSON Lines, TMX, .xlsx or Parquet",
+    )
     add(
         "targets",
         type=Path,
@@ -37,6 +43,13 @@ def read_corpus(args: argparse.Namespace, path: Path, targets: Path | None = Non
     columns = args.columns and [column - 1 for column in args.columns]
     corpus = read_pairs(path, targets, args.encoding, columns if path == args.pairs else None)
     for reason, lines in corpus.skipped.items():
-        where = ", ".join(map(str, lines[:5])) + (", …" if len(lines) > 5 else "")
-        print(f"{path.name}: skipped {len(lines)} ({reason}) on line {where}", file=sys.stderr)
+        report_skipped(path, reason, lines)
+    if corpus.unread_sheets:
+        sheets = ", ".join(corpus.unread_sheets)
+        print(f"{path.name}: read only the first sheet, and not {sheets}", file=sys.stderr)
     return corpus
+
+
+def report_skipped(path: Path, reason: str, lines: list[int]) -> None:
+    where = ", ".join(map(str, lines[:5])) + (", …" if len(lines) > 5 else "")
+    print(f"{path.name}: skipped {len(lines)} ({reason}) on line {where}", file=sys.stderr)

@@ -1,25 +1,29 @@
 """A checkpoint is a folder: safetensors weights, a JSON config and the vocabulary. No pickle."""
 
+import codecs
 import dataclasses
 import io
-import json
 import os
 import threading
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
+import numpy as np
 import safetensors.torch
 
 from ..errors import LabError
 from ..text.tokenizer import Tokenizer
-from ..train.history import check_history, empty_history
 from ..transformer import Config, Transformer
+from .schemas import History, StoredConfig, Training, Version, WatchedSentence, Words
 
-FORMAT = 1
+FORMAT = 2  # every earlier one is read too
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "vocabulary.model"
-HISTORY = "history.json"
+HISTORY, WORDS = "history.json", "words.json"
 _MOST_TOKENS = 4096
+
+Stored = TypeVar("Stored")
 
 # While transformers loads a model it patches torch's initialisers for the whole process.
 BUILD_LOCK = threading.RLock()
@@ -31,6 +35,7 @@ class Checkpoint:
     tokenizer: Tokenizer
     training: dict[str, Any]  # the settings and the data of the run, in brief
     history: dict[str, Any]  # loss curves and snapshots; empty if the folder has none
+    words: Words = dataclasses.field(default_factory=Words)
 
 
 def build(config: Config, seed: int = 0) -> Transformer:
@@ -67,52 +72,67 @@ def _files(checkpoint: Checkpoint) -> dict[str, bytes]:
     weights = {
         name: tensor.half().cpu() for name, tensor in checkpoint.network.state_dict().items()
     }
-    config = {
-        "format": FORMAT,
-        "model": dataclasses.asdict(checkpoint.network.config),
-        "chinese": checkpoint.tokenizer.chinese,
-        "training": checkpoint.training,
-    }
-    history = {"format": FORMAT, **checkpoint.history}
+    tokenizer = checkpoint.tokenizer
+    config = StoredConfig(
+        model=dataclasses.asdict(checkpoint.network.config),
+        chinese=tokenizer.chinese,
+        training=checkpoint.training,
+        cleaning=tokenizer.cleaning,
+    )
     return {
-        VOCABULARY: checkpoint.tokenizer.vocabulary,
+        VOCABULARY: tokenizer.vocabulary,
         WEIGHTS: safetensors.torch.save(weights),
-        HISTORY: json.dumps(history, ensure_ascii=False, separators=(",", ":")).encode(),
-        CONFIG: json.dumps(config, ensure_ascii=False, indent=2).encode() + b"\n",
+        HISTORY: encode_json(checkpoint.history),
+        WORDS: encode_json(checkpoint.words),
+        CONFIG: msgspec.json.format(encode_json(config)) + b"\n",
     }
+
+
+def encode_json(entries: object) -> bytes:
+    return msgspec.json.encode({"format": FORMAT, **msgspec.to_builtins(entries)})
+
+
+def decode_json(data: bytes, schema: type[Stored], path: Path) -> Stored:
+    """`data` as an object of the class `schema`. `path` is for the message if it is not one."""
+    data = data.removeprefix(codecs.BOM_UTF8)  # as Notepad may save it
+    try:
+        version = msgspec.json.decode(data, type=Version).format
+        if version in range(1, FORMAT + 1):
+            return msgspec.json.decode(data, type=schema)
+    except (msgspec.MsgspecError, UnicodeError) as error:
+        raise LabError(f"{path} is damaged: {error}") from error
+    raise LabError(f"{path} has format {version}, and this release reads formats 1 to {FORMAT}")
 
 
 def load(folder: Path) -> Checkpoint:
     for name in (CONFIG, WEIGHTS, VOCABULARY):
         if not (folder / name).is_file():
             raise LabError(f"{folder} is not a checkpoint: it has no {name}")
-    config, chinese, training = _read_config(folder / CONFIG)
-    tokenizer = _read_vocabulary(folder / VOCABULARY, chinese, config)
-    network = _read_network(folder / WEIGHTS, config)
+    stored = decode_json((folder / CONFIG).read_bytes(), StoredConfig, folder / CONFIG)
+    config = _checked_config(folder / CONFIG, stored)
+    tokenizer = _read_vocabulary(folder / VOCABULARY, stored, config)
+    network = _read_network(folder / WEIGHTS, config).requires_grad_(False)
     history = _read_history(folder / HISTORY, config) if (folder / HISTORY).exists() else {}
-    return Checkpoint(network.requires_grad_(False), tokenizer, training, history)
+    words = _read_words(folder / WORDS, config) if (folder / WORDS).exists() else Words()
+    return Checkpoint(network, tokenizer, stored.training, history, words)
 
 
-def _read_config(path: Path) -> tuple[Config, bool, dict[str, Any]]:
-    stored = _read_json(path)
+def _checked_config(path: Path, stored: StoredConfig) -> Config:
     try:
-        entries, training = dict(stored["model"]), dict(stored["training"])
-        for field in dataclasses.fields(Config):
-            value = entries.get(field.name, field.default)
-            if type(value) not in ((int, float) if field.type is float else (field.type,)):
-                raise ValueError(field.name)
-        if not 2 <= entries.get("max_tokens", 2) <= _MOST_TOKENS:
-            raise ValueError(f"max_tokens must be from 2 to {_MOST_TOKENS}")
-        if not 0 <= training.get("label_smoothing", 0) <= 1 or training.get("usual_tokens", 0) < 0:
-            raise ValueError("label_smoothing or usual_tokens")
-        return Config(**entries), bool(stored["chinese"]), training
-    except (KeyError, TypeError, ValueError) as error:
+        msgspec.convert(stored.training, Training)
+        config = msgspec.convert(stored.model, Config)
+    except msgspec.ValidationError as error:
         raise LabError(f"{path} has a missing or wrong entry: {error}") from error
+    if unknown := stored.model.keys() - dataclasses.asdict(config).keys():
+        raise LabError(f"{path} has an entry that no model has: {', '.join(sorted(unknown))}")
+    if not 2 <= config.max_tokens <= _MOST_TOKENS:
+        raise LabError(f"{path} has a wrong entry: max_tokens must be from 2 to {_MOST_TOKENS}")
+    return config
 
 
-def _read_vocabulary(path: Path, chinese: bool, config: Config) -> Tokenizer:
+def _read_vocabulary(path: Path, stored: StoredConfig, config: Config) -> Tokenizer:
     try:
-        tokenizer = Tokenizer(path.read_bytes(), chinese)
+        tokenizer = Tokenizer(path.read_bytes(), stored.chinese, stored.cleaning)
         pieces = [tokenizer.spelling(i) for i in range(len(tokenizer))]
     except (RuntimeError, ValueError) as error:
         raise LabError(f"{path} is not a SentencePiece vocabulary") from error
@@ -122,25 +142,30 @@ def _read_vocabulary(path: Path, chinese: bool, config: Config) -> Tokenizer:
 
 
 def _read_history(path: Path, config: Config) -> dict[str, Any]:
-    stored = _read_json(path)
+    advice = "delete it to open the model without its replay"
     try:
-        check_history(empty_history() | stored, config)
-    except (KeyError, TypeError, ValueError) as error:
-        raise LabError(
-            f"{path} is damaged ({error}); delete it to open the model without its replay"
-        ) from error
-    return stored
+        history = decode_json(path.read_bytes(), History, path)
+    except LabError as error:
+        raise LabError(f"{error}; {advice}") from error
+    for snapshot in history.snapshots:
+        if not all(_fits(sentence, config) for sentence in snapshot.sentences):
+            raise LabError(f"{path} does not fit the model at step {snapshot.step}; {advice}")
+    return dict(msgspec.to_builtins(history))
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def _fits(sentence: WatchedSentence, config: Config) -> bool:
+    shape = config.layers, config.heads, len(sentence.target), len(sentence.source)
     try:
-        stored = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise LabError(f"{path} is not valid JSON: {error}") from error
-    version = stored.pop("format", None) if isinstance(stored, dict) else None
-    if version != FORMAT:
-        raise LabError(f"{path} has format {version}, and this release reads format {FORMAT}")
-    return dict(stored)
+        return np.shape(sentence.cross) == shape and len(sentence.target) == len(sentence.expected)
+    except ValueError:  # rows of unequal length
+        return False
+
+
+def _read_words(path: Path, config: Config) -> Words:
+    words = decode_json(path.read_bytes(), Words, path)
+    if max(words.borrowed, default=0) >= config.vocab_size:
+        raise LabError(f"{path} names a piece that the model does not have")
+    return words
 
 
 def _read_network(path: Path, config: Config) -> Transformer:

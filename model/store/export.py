@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ..errors import LabError
@@ -28,6 +29,22 @@ class SavedTrace:
     output: str
     finished: bool
     attention: Mapping[str, AttentionMap]
+
+
+class _StoredTrace(msgspec.Struct):
+    """What a file must hold. The weights stay arrays or lists, for NumPy to check."""
+
+    model: str
+    source: list[str]
+    target: list[str]
+    following: list[str]
+    source_ids: list[int]
+    target_ids: list[int]
+    following_ids: list[int]
+    output: str
+    finished: bool
+    attention: dict[str, Any]
+    allowed: dict[str, Any]
 
 
 def _description(trace: Trace) -> dict[str, Any]:
@@ -92,29 +109,31 @@ def load_trace(path: Path | str) -> SavedTrace:
         raise LabError(f"{path} is not a trace that can be opened: {error}") from error
 
 
-def _saved_trace(stored: dict[str, Any]) -> SavedTrace:
-    if stored["format"] != FORMAT:
-        raise ValueError(f"it has format {stored['format']}, and this release reads {FORMAT}")
-    source, target, following = (
-        tuple(map(Token, stored[f"{name}_ids"], map(str, stored[name])))
-        for name in ("source", "target", "following")
-    )
+def _saved_trace(entries: dict[str, Any]) -> SavedTrace:
+    if entries["format"] != FORMAT:
+        raise ValueError(f"it has format {entries['format']}, and this release reads {FORMAT}")
+    stored = msgspec.convert(entries, _StoredTrace)
+    source = _tokens(stored.source_ids, stored.source)
+    target = _tokens(stored.target_ids, stored.target)
+    following = _tokens(stored.following_ids, stored.following)
     attention = {}
-    for kind, numbers in stored["attention"].items():
-        weights, allowed = (
-            np.asarray(numbers, np.float32),
-            np.asarray(stored["allowed"][kind], bool),
-        )
-        seen = attention[kind] = AttentionMap(
-            weights, allowed, *axes(kind, source, target, following)
-        )
+    for kind, numbers in stored.attention.items():
+        weights = np.asarray(numbers, np.float32)
+        allowed = np.asarray(stored.allowed[kind], bool)
+        seen = AttentionMap(weights, allowed, *axes(kind, source, target, following))
         shape = len(weights), len(seen.rows), len(seen.columns)
         if kind not in SITES or not weights[:, 0].shape == allowed.shape == shape:
             raise ValueError(f"its {kind} weights do not fit its tokens")
         if not ((weights >= 0) & (weights <= 1.001)).all():
             raise ValueError(f"its {kind} weights do not lie between 0 and 1")
-    output, finished = stored["output"], stored["finished"]
-    return SavedTrace(stored["model"], source, target, following, output, finished, attention)
+        attention[kind] = seen
+    return SavedTrace(
+        stored.model, source, target, following, stored.output, stored.finished, attention
+    )
+
+
+def _tokens(ids: list[int], labels: list[str]) -> tuple[Token, ...]:
+    return tuple(Token(token_id, label) for token_id, label in zip(ids, labels, strict=True))
 
 
 def _read_npz(data: bytes) -> dict[str, Any]:

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from functools import cache
 
 import opencc
+import regex
+
+CLEANING = 2  # the version of these rules; a checkpoint keeps the one that it was trained with
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _CHINESE = _HAN + "，。？！：；、“”《》（）"
@@ -19,14 +22,22 @@ _FULL_WIDTH = str.maketrans(",?!:;", "，？！：；")
 _APOSTROPHES = str.maketrans("‘’ʼ´`‐‑", "'''''--")
 _PLAIN_PUNCTUATION = str.maketrans("“”„。", '""".')
 
+# U+200C and U+200D are spelling in the Arabic and Indic scripts, and the second also joins emoji.
+_JOINER_IN_SPELLING = regex.compile(
+    r"(?<=[\u0600-\u0dff\u0f00-\u109f\u1780-\u18af])[\u200c\u200d]"
+    r"|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f])\u200d(?=\p{Extended_Pictographic})"
+)
+_UNSPACED = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+)
 
-def normalise(text: str, chinese: bool = True) -> str:
+
+def normalise(text: str, chinese: bool = True, version: int = CLEANING) -> str:
     """One spelling for each sentence. `chinese` says that Han characters are Chinese."""
     text = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES))
     text = " ".join(text.split())
-    if not text.isprintable():  # zero-width spaces, soft hyphens, direction marks
-        visible = (c for c in text if unicodedata.category(c) not in ("Cf", "Cc", "Cs"))
-        text = " ".join("".join(visible).split())
+    if not text.isprintable():
+        text = without_invisible(text, keep_joiners=version >= 2)
     if _HAS_HAN.search(text):
         return _tidy_chinese(text) if chinese else text
     # Shouting, but not an abbreviation such as TV or USA.
@@ -35,10 +46,30 @@ def normalise(text: str, chinese: bool = True) -> str:
     return text.translate(_PLAIN_PUNCTUATION) if chinese else text
 
 
+def without_invisible(text: str, keep_joiners: bool = True) -> str:
+    """Drops zero-width spaces, soft hyphens, direction marks and the like."""
+    spelling = {match.start() for match in _JOINER_IN_SPELLING.finditer(text) if keep_joiners}
+    visible = (
+        character
+        for place, character in enumerate(text)
+        if place in spelling or unicodedata.category(character) not in ("Cf", "Cc", "Cs")
+    )
+    return " ".join("".join(visible).split())
+
+
+def is_unspaced(sentences: Sequence[str]) -> bool:
+    """Whether most of these are in a script that puts no spaces between words."""
+    return sum(1 for each in sentences if _UNSPACED.search(each)) > len(sentences) / 2
+
+
+def is_traditional(text: str) -> bool:
+    return bool(_converter("t2s").convert(text) != text)
+
+
 def is_chinese(sentences: Sequence[str]) -> bool:
     """Whether most of these have Han characters, and not the kana that would make them Japanese."""
-    found = sum(bool(_HAS_HAN.search(s) and not _HAS_KANA.search(s)) for s in sentences)
-    return found > len(sentences) / 2
+    found = [each for each in sentences if _HAS_HAN.search(each) and not _HAS_KANA.search(each)]
+    return len(found) > len(sentences) / 2
 
 
 def without_final_punctuation(text: str) -> str:
@@ -52,7 +83,7 @@ def starts_wide(text: str) -> bool:
 
 def _tidy_chinese(text: str) -> str:
     # Taiwan's table would also change text that is already Simplified (显著 to 显着).
-    if _converter("t2s").convert(text) != text:
+    if is_traditional(text):
         text = _converter("tw2s").convert(text).replace("幺", "么")
     text = _ASCII_PUNCTUATION.sub(lambda mark: mark[0].translate(_FULL_WIDTH), text)
     return _ASCII_FULL_STOP.sub("。", _SPACE_BY_CHINESE.sub("", text))

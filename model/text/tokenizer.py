@@ -9,19 +9,23 @@ from collections.abc import Iterator, Sequence
 import sentencepiece
 
 from ..transformer import PAD
-from .cleaning import is_chinese, normalise, starts_wide
+from .cleaning import CLEANING, is_chinese, normalise
+from .words import cut_words, spaced
 
 UNKNOWN, START, END = 1, 2, 3
 _RESERVED = 4 + 256  # the special tokens, and a piece for each byte
 _MOST_SENTENCES = 500_000  # more would cost memory and hardly change the pieces
-_WORD = re.compile(r" ?(?:\w+(?:'\w+)*|\S)")
-_PRONOUN = re.compile("([我你她]们?|(?<![其吉])他们?)")  # the dictionary has 我爱你 as one word
+# The first word of a sentence. The full stop of "Mr. Brown" ends none.
+_OPENER = re.compile(r"(^|(?<![A-Z][a-z])(?<!Mrs)[.?!] )([A-Za-z][a-z]+)\b")
 
 
 class Tokenizer:
-    def __init__(self, vocabulary: bytes, chinese: bool) -> None:
+    """`cleaning` is the version of the rules for text that the model was trained with."""
+
+    def __init__(self, vocabulary: bytes, chinese: bool, cleaning: int = CLEANING) -> None:
         self.vocabulary = vocabulary
         self.chinese = chinese
+        self.cleaning = cleaning
         self._pieces = sentencepiece.SentencePieceProcessor(model_proto=vocabulary)
 
     def __len__(self) -> int:
@@ -29,7 +33,26 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         """Text to ids, without start or end token."""
-        return list(self._pieces.encode(_spaced(normalise(text, self.chinese))))
+        text = normalise(text, self.chinese, self.cleaning)
+        return self.piece_ids(spaced(_OPENER.sub(self._lower_opener, text)))
+
+    def piece_ids(self, text: str) -> list[int]:
+        """The ids of exactly this text, with no cleaning."""
+        return list(self._pieces.encode(text))
+
+    def pieces(self, text: str) -> list[str]:
+        return [self.decode_piece(token_id) for token_id in self.piece_ids(text)]
+
+    def decode_piece(self, token_id: int) -> str:
+        return str(self._pieces.id_to_piece(token_id)).replace("▁", " ")
+
+    def has_piece(self, text: str) -> bool:
+        return bool(self._pieces.piece_to_id(text.replace(" ", "▁")) != UNKNOWN)
+
+    def whole_words(self) -> dict[int, str]:
+        """The pieces that are a space and then letters, by id."""
+        pieces = enumerate(map(self.decode_piece, range(len(self))))
+        return {i: piece[1:] for i, piece in pieces if piece[0] == " " and piece[1:].isalpha()}
 
     def spelling(self, token_id: int) -> bytes | str:
         """The bytes that a token stands for, or the name of a special token."""
@@ -41,8 +64,26 @@ class Tokenizer:
         return piece.replace("▁", " ").encode()
 
     def decode(self, ids: Sequence[int]) -> str:
+        """Ids to text. A sentence gets back the capital that `encode` would take from it."""
         data = b"".join(s for s in map(self.spelling, ids) if isinstance(s, bytes))
-        return " ".join(data.decode(errors="backslashreplace").split())
+        text = " ".join(data.decode(errors="backslashreplace").split())
+        if text.endswith((".", "?", "!")):
+            text = _OPENER.sub(self._capitalise_opener, text)
+        return text
+
+    def _is_read_in_lower_case(self, word: str) -> bool:
+        """With its capital, "Memory" is M / em / ory, which has nothing to do with "memory"."""
+        if self.cleaning < 2:
+            return False
+        return len(self.piece_ids(" " + word.lower())) < len(self.piece_ids(" " + word.title()))
+
+    def _lower_opener(self, match: re.Match[str]) -> str:
+        before, word = match.groups()
+        return before + (word.lower() if self._is_read_in_lower_case(word) else word)
+
+    def _capitalise_opener(self, match: re.Match[str]) -> str:
+        before, word = match.groups()
+        return before + (word.title() if self._is_read_in_lower_case(word) else word)
 
 
 def train_tokenizer(
@@ -64,6 +105,7 @@ def train_tokenizer(
         hard_vocab_limit=False,
         character_coverage=0.9998 if len(pairs) > 10_000 else 1.0,
         byte_fallback=True,  # any character can be spelt, so nothing is ever <unk>
+        max_sentencepiece_length=64,
         split_digits=True,
         split_by_unicode_script=False,  # lets "don't" be one piece
         normalization_rule_name="identity",  # `normalise` has done it, and keeps ， and ？
@@ -79,26 +121,14 @@ def train_tokenizer(
     return Tokenizer(vocabulary.getvalue(), chinese)
 
 
-def _spaced(text: str) -> str:
-    """A space before the first word makes it the same piece as anywhere else in a sentence."""
-    return text if not text or starts_wide(text) else " " + text
-
-
 def _training_text(
     pairs: Sequence[tuple[str, str]], chinese: bool, whole_words: Sequence[str]
 ) -> Iterator[str]:
-    import rjieba  # its dictionary takes a moment to load, and only training needs it
-
     sample = pairs[:: 1 + 2 * len(pairs) // _MOST_SENTENCES]
     for pair in sample:
         for sentence in pair:
-            text = _spaced(normalise(sentence, chinese))
             # No piece spans two words, which keeps the attention maps easy to read.
-            if chinese and is_chinese([text]):
-                for part in _PRONOUN.split(text):
-                    yield from rjieba.cut(part, False)
-            else:
-                yield from _WORD.findall(text)
+            yield from cut_words(sentence, chinese)
     # Frequent words become whole pieces. Reserving them instead would split "song" as son + g.
     for word in whole_words:
-        yield from [_spaced(word)] * max(50, len(sample) // 200)
+        yield from [spaced(word)] * max(50, len(sample) // 200)

@@ -15,6 +15,7 @@ from ..transformer import PAD
 
 # How often a source is shown as written, without its final punctuation, and lower-cased too.
 _STYLE_SHARES = (0.6, 0.16, 0.24)
+_NONE = -1  # in place of a sentence's number
 
 
 def pad(rows: Sequence[Sequence[int]]) -> Tensor:
@@ -41,48 +42,96 @@ def make_batch(
 
 
 class Examples:
-    """A tokenised corpus in one flat array. Each pair is an example in both directions."""
+    """A tokenised corpus in one flat array. Each pair is an example in both directions.
+
+    `weights` says how often an epoch has each pair. `join` is the share of examples that get a
+    second sentence, since corpora hold single sentences and people type several.
+    """
 
     def __init__(
-        self, pairs: Sequence[tuple[str, str]], tokenizer: Tokenizer, max_tokens: int
+        self,
+        pairs: Sequence[tuple[str, str]],
+        tokenizer: Tokenizer,
+        max_tokens: int,
+        weights: Sequence[float] | None = None,
+        join: float = 0.0,
     ) -> None:
         self._ids, starts = array("i"), array("q", [0])
-        self.too_long = 0
-        for pair in pairs:
+        self._join, self._max_tokens = join, max_tokens
+        kept, complete = array("q"), array("b")
+        for number, pair in enumerate(pairs):
             styled = [tokenizer.encode(text) for sentence in pair for text in _styles(sentence)]
             if max(map(len, styled)) >= max_tokens:
-                self.too_long += 1
                 continue
+            kept.append(number)
+            complete.append(all(without_final_punctuation(each) != each for each in pair))
             for ids in styled:
                 self._ids.extend(ids)
                 starts.append(len(self._ids))
+        self.too_long = len(pairs) - len(kept)
         self._starts = np.array(starts)
-        # (sentence, style). Sentence i translates to sentence i ^ 1, its neighbour in the pair.
+        # These have a row for each sentence. Sentence i translates to its neighbour, i ^ 1.
         self.lengths = np.diff(self._starts).reshape(-1, len(_STYLE_SHARES)) + 1
+        self.weights = np.ones(len(self)) if weights is None else np.array(weights)[kept].repeat(2)
+        self._complete = np.array(complete, bool).repeat(2)  # it ends as a sentence does
 
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def epoch_tokens(self) -> int:
+        return int((self.lengths[:, 0] * self.weights).sum())
+
     def epoch(self, batch_tokens: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """Shuffled groups of (sentence, style) rows. Like lengths go together, to spare padding."""
-        sentences = rng.permutation(len(self))
-        styles = rng.choice(len(_STYLE_SHARES), len(self), p=_STYLE_SHARES)
-        source, target = self.lengths[sentences, styles], self.lengths[sentences ^ 1, 0]
-        # The noise lets neighbouring lengths mix, so that a batch does not end all at one position.
-        order = np.argsort(np.maximum(source, target) + rng.uniform(0, 1.5, len(self)))
+        """Shuffled groups of rows: a sentence, its style, and the sentence to put before it."""
+        sentences = rng.permutation(self._repeated(rng))
+        styles = rng.choice(len(_STYLE_SHARES), len(sentences), p=_STYLE_SHARES)
+        before = self._sentences_before(sentences, rng)
+        source = self.lengths[sentences, styles]
+        target = self.lengths[sentences ^ 1, 0]
+        joined = before != _NONE
+        source[joined] += self.lengths[before[joined], 0] - 1
+        target[joined] += self.lengths[before[joined] ^ 1, 0] - 1
+        # Like lengths go together, to spare padding. The noise lets neighbouring lengths mix,
+        # so that a batch does not end all at one position.
+        order = np.argsort(np.maximum(source, target) + rng.uniform(0, 1.5, len(sentences)))
         group = np.cumsum(target[order]) // batch_tokens
-        rows = np.stack([sentences, styles], axis=1)[order]
+        rows = np.stack([sentences, styles, before], axis=1)[order]
         groups = np.split(rows, np.flatnonzero(np.diff(group)) + 1)
         return [groups[i] for i in rng.permutation(len(groups))]
 
     def batch(self, rows: np.ndarray, device: str) -> Batch:
-        sources = [self._tokens(sentence, style) for sentence, style in rows]
-        return make_batch(sources, [self._tokens(sentence ^ 1, 0) for sentence, _ in rows], device)
+        sources, targets = [], []
+        for sentence, style, before in rows:
+            source, target = self._tokens(sentence, style), self._tokens(sentence ^ 1, 0)
+            if before != _NONE:
+                source = [*self._tokens(before, 0), *source]
+                target = [*self._tokens(before ^ 1, 0), *target]
+            sources.append(source)
+            targets.append(target)
+        return make_batch(sources, targets, device)
 
     def stream(self, batch_tokens: int, seed: int) -> Iterator[np.ndarray]:
         """Epoch after epoch, the same for the same seed, so that a run can resume mid-way."""
         for number in count():
             yield from self.epoch(batch_tokens, np.random.default_rng([seed, number]))
+
+    def _repeated(self, rng: np.random.Generator) -> np.ndarray:
+        """A sentence of weight 2.5 is there twice, and in half of the epochs a third time."""
+        times = self.weights.astype(int)
+        fractional = np.flatnonzero(self.weights != times)
+        times[fractional] += rng.binomial(1, self.weights[fractional] % 1)
+        return np.arange(len(self)).repeat(times)
+
+    def _sentences_before(self, sentences: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self._join == 0:
+            return np.full(len(sentences), _NONE)
+        other_pairs = rng.permutation(sentences) // 2
+        before = 2 * other_pairs + sentences % 2  # in the same language
+        longest = self.lengths.reshape(-1, 2 * len(_STYLE_SHARES)).max(axis=1)
+        fits = longest[other_pairs] + longest[sentences // 2] <= self._max_tokens
+        chosen = rng.random(len(sentences)) < self._join
+        complete = self._complete[before] & self._complete[sentences]
+        return np.where(chosen & fits & complete, before, _NONE)
 
     def _tokens(self, sentence: int, style: int) -> Sequence[int]:
         index = sentence * len(_STYLE_SHARES) + style

@@ -8,7 +8,7 @@ import torch
 from ..backends.kv_cache import ReusingDecoder
 from ..decoding import Ids
 from ..probe import NO_PROBE, Probe
-from ..text.cleaning import is_chinese
+from ..text.cleaning import is_chinese, is_traditional, is_unspaced, normalise
 from ..text.tokenizer import END, Tokenizer
 from ..transformer import Transformer
 
@@ -56,15 +56,29 @@ def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[st
 
 
 def score(translations: Sequence[str], references: Sequence[str]) -> Score:
+    """sacreBLEU's scores, with the tokeniser that the references' script calls for."""
     import sacrebleu  # slow to import, and the app never scores
 
-    bleu = sacrebleu.BLEU(tokenize="zh" if is_chinese(references) else "13a")
-    chrf = sacrebleu.CHRF()
+    chinese = is_chinese(references)
+    if chinese:
+        tokeniser = "zh"
+        clean = sum(1 for each in references if is_traditional(each)) > len(references) / 100
+    elif is_unspaced(references):
+        tokeniser, clean = "char", True
+    else:
+        tokeniser, clean = "13a", False
+    # Our models write cleaned text: Simplified characters, or Thai and Japanese in NFKC form.
+    # A reference that differs only in that must count as a match.
+    if clean:
+        translations = [normalise(each, chinese) for each in translations]
+        references = [normalise(each, chinese) for each in references]
+    remark = "|cleaned:yes" if clean else ""
+    bleu, chrf = sacrebleu.BLEU(tokenize=tokeniser), sacrebleu.CHRF()
     return Score(
         bleu.corpus_score(translations, [references]).score,
         chrf.corpus_score(translations, [references]).score,
-        str(bleu.get_signature()),
-        str(chrf.get_signature()),
+        f"{bleu.get_signature()}{remark}",
+        f"{chrf.get_signature()}{remark}",
     )
 
 

@@ -1,6 +1,5 @@
 """What a training run records about itself, for the app to replay."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,38 +11,35 @@ from ..probe import Probe
 from ..text.tokenizer import Tokenizer
 from ..text.tokens import Token, label_tokens
 from ..trace import AttentionMap
-from ..transformer import Config, Transformer
+from ..transformer import Transformer
 from .batches import make_batch
 from .evaluation import translate_all
 
 
 def empty_history() -> dict[str, Any]:
-    """`train` has step, loss and rate; `dev` has step, loss and BLEU each way."""
-    return {"train": [], "dev": [], "snapshots": []}
+    """`store.schemas.History` describes its parts."""
+    return {"train": [], "dev": [], "snapshots": [], "stages": [0]}
 
 
-def check_history(history: dict[str, Any], config: Config) -> None:
-    """Raises KeyError, TypeError or ValueError for one that the app could not replay."""
-    for part, names in ("train", "step loss rate"), ("dev", "step loss"), ("snapshots", "step"):
-        numbers = [point[name] for point in history[part] for name in names.split()]
-        if not all(map(math.isfinite, numbers)):
-            raise ValueError(f"{part} has a value that is not a number")
-    for taken in history["snapshots"]:
-        for each in taken["sentences"]:
-            source, target, expected = each["source"], each["target"], each["expected"]
-            texts = [each["text"], each["translation"], *source, *target, *expected]
-            cross = np.array(each["cross"], float)
-            if not (
-                all(isinstance(text, str) for text in texts)
-                and cross.shape == (config.layers, config.heads, len(target), len(source))
-                and len(target) == len(expected)
-                and np.isfinite(cross).all()
-            ):
-                raise ValueError(f"the snapshot of step {taken['step']} does not fit the model")
+def next_stage(history: dict[str, Any], steps: int) -> dict[str, Any]:
+    """A copy of the history, for a run that goes on from a last stage of `steps` steps."""
+    copy = {name: list(part) for name, part in (empty_history() | history).items()}
+    copy["stages"].append(copy["stages"][-1] + steps)
+    return copy
 
 
-def snapshot_steps(steps: int) -> set[int]:
-    """Step 0, and a dozen more spaced logarithmically up to the last."""
+def watched_pairs(history: dict[str, Any]) -> list[tuple[str, str]]:
+    """The pairs in the last snapshot. Format 1 has no references, so its translations stand in."""
+    if not history["snapshots"]:
+        return []
+    sentences = history["snapshots"][-1]["sentences"]
+    return [(each["text"], each.get("reference") or each["translation"]) for each in sentences]
+
+
+def snapshot_steps(steps: int, from_noise: bool = True) -> set[int]:
+    """From noise: step 0 and a dozen more, spaced logarithmically. Later, less changes."""
+    if not from_noise:
+        return {1, max(1, steps // 10), steps}
     return {0, *np.geomspace(max(1, steps / 600), steps, 12).round().astype(int).tolist()}
 
 
@@ -77,6 +73,7 @@ def snapshot(
                 "target": labels(batch.decoder_input),
                 "expected": labels(batch.expected),
                 "cross": cross.double().round(decimals=3).tolist(),  # [layer][head][query][key]
+                "reference": target,
             }
         )
     return {"step": step, "sentences": sentences}

@@ -1,5 +1,7 @@
 """How the network learns: the loss, the learning rate and one step of the optimiser (§5)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -15,6 +17,30 @@ def smoothed_loss(logits: Tensor, expected: Tensor, epsilon: float) -> Tensor:
     )
 
 
+class _LossInBfloat16(torch.autograd.Function):
+    """`smoothed_loss` with its gradient by hand: the probabilities minus the smoothed target.
+
+    The logits are by far a step's largest tensor. Autograd would make five float32 copies of
+    them, which takes as long as the rest of the step.
+    """
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, expected: Tensor, epsilon: float) -> Tensor:
+        right = torch.arange(len(expected), device=expected.device), expected
+        with torch.autocast(logits.device.type, enabled=False):
+            gradient = logits.softmax(dim=-1)
+            surprise = -gradient[right].float().clamp(min=1e-30).log()
+            lead = logits[right].float() - logits.mean(dim=-1).float()
+        gradient -= epsilon / logits.size(-1)
+        gradient[right] -= 1 - epsilon
+        context.gradient = gradient
+        return (surprise + epsilon * lead).mean()
+
+    @staticmethod
+    def backward(context: Any, outer: Tensor) -> tuple[Tensor, None, None]:
+        return context.gradient.mul_(outer.item() / len(context.gradient)), None, None
+
+
 def batch_loss(
     network: Transformer, batch: Batch, epsilon: float, rng: torch.Generator | None = None
 ) -> Tensor:
@@ -23,7 +49,10 @@ def batch_loss(
     memory = network.encode(batch.source, probe)
     x = network.decode(batch.decoder_input, memory, batch.source, probe)
     real = batch.expected != PAD
-    return smoothed_loss(network.unembed(x[real]), batch.expected[real], epsilon)
+    logits, expected = network.unembed(x[real]), batch.expected[real]
+    if logits.dtype == torch.bfloat16:
+        return _LossInBfloat16.apply(logits, expected, epsilon)
+    return smoothed_loss(logits, expected, epsilon)
 
 
 def paper_rate(step: int, d_model: int = 512, warmup: int = 4000) -> float:
@@ -35,6 +64,14 @@ def linear_rate(step: int, steps: int, peak: float, warmup: float) -> float:
     """Ours: a linear rise over the `warmup` share of the run, then a linear fall towards 0."""
     rise = max(1, round(warmup * steps))
     return peak * min(step / rise, (steps + 1 - step) / (steps + 1 - rise))
+
+
+def has_bfloat16(device: str) -> bool:
+    """Whether the hardware multiplies in bfloat16. Emulated, it is far slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
 def make_optimiser(network: Transformer) -> torch.optim.Optimizer:
@@ -52,9 +89,15 @@ def train_step(
     rate: float,
     epsilon: float,
     rng: torch.Generator | None,
+    *,
+    bfloat16: bool = False,
 ) -> float:
-    """Batch → loss → gradients → new weights. Returns the loss."""
-    loss = batch_loss(network, batch, epsilon, rng)
+    """Batch → loss → gradients → new weights. Returns the loss.
+
+    With `bfloat16`, matrix products use 16 bits. The weights and Adam's state keep their 32.
+    """
+    with torch.autocast(batch.source.device.type, torch.bfloat16, enabled=bfloat16):
+        loss = batch_loss(network, batch, epsilon, rng)
     optimiser.zero_grad()
     loss.backward()
     nn.utils.clip_grad_norm_(network.parameters(), 1.0)

@@ -16,6 +16,8 @@ from attention_lab.model import LabError
 from attention_lab.model.store import checkpoint, export
 from tests.conftest import FORMAT_1, HOSTILE, labels
 
+FORMAT_2 = FORMAT_1.with_name("format-2")
+
 
 @pytest.fixture
 def folder(tmp_path):
@@ -31,6 +33,41 @@ def test_a_format_1_checkpoint_still_computes_its_format_1_trace(file):
         np.testing.assert_allclose(saved.attention[kind].weights, attention.weights, atol=1e-5)
         assert (saved.attention[kind].allowed == attention.allowed).all()
         assert saved.attention[kind].rows == attention.rows
+
+
+def test_a_format_2_checkpoint_still_computes_its_trace_and_keeps_its_records():
+    saved = model.load_trace(FORMAT_2 / "trace.json")
+    backend = model.load(FORMAT_2 / "checkpoint")
+    now = backend.trace("Cats like red books.", "猫喜欢红书。")
+    assert (
+        labels(now.source) == labels(saved.source) == ["cats", "like", "red", "books", ".", "</s>"]
+    )
+    np.testing.assert_allclose(
+        saved.attention["cross"].weights, now.attention["cross"].weights, atol=1e-5
+    )
+    assert backend.checkpoint.history["stages"] == [0, 10]
+    assert backend.checkpoint.words.counts["cats"] > 40
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("config.json", {"cleaning": 99}),
+        ("config.json", {"training": {"usual_tokens": "many"}}),
+        ("config.json", {"model": {"vocab_size": 400, "layers": 1.5}}),
+        ("config.json", {"model": {"vocab_size": 400, "prenorm": True}}),
+        ("history.json", {"stages": []}),
+        ("history.json", {"train": [{"step": 1}]}),
+        ("words.json", {"counts": {"cat": -1}}),
+        ("words.json", {"borrowed": [10**6]}),
+    ],
+)
+def test_a_wrong_entry_is_refused_with_its_files_name(tmp_path, name, change):
+    folder = shutil.copytree(FORMAT_2 / "checkpoint", tmp_path / "model")
+    entries = json.loads((folder / name).read_bytes())
+    (folder / name).write_text(json.dumps(entries | change), "utf-8")
+    with pytest.raises(LabError, match=name):
+        model.load(folder)
 
 
 def test_a_download_unzips_to_the_same_checkpoint(folder, tmp_path):
@@ -59,8 +96,8 @@ def test_a_missing_or_damaged_file_is_refused_by_name(folder, name, damage):
 
 def test_a_later_format_is_refused(folder):
     config = json.loads((folder / "config.json").read_bytes())
-    (folder / "config.json").write_text(json.dumps(config | {"format": 2}), "utf-8")
-    with pytest.raises(LabError, match="format 2"):
+    (folder / "config.json").write_text(json.dumps(config | {"format": 3}), "utf-8")
+    with pytest.raises(LabError, match="format 3"):
         model.load(folder)
 
 

@@ -3,9 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attention_lab.model import LabError
+from attention_lab.model.store import checkpoint
 from attention_lab.model.text.cleaning import normalise
+from attention_lab.model.text.growth import grow_tokenizer
+from attention_lab.model.text.tokenizer import train_tokenizer
 from attention_lab.model.text.tokens import label_tokens
-from tests.conftest import labels
+from tests.conftest import FORMAT_1, labels
 
 
 @pytest.mark.parametrize(
@@ -33,16 +36,55 @@ def test_clean_text_is_left_alone(text):
     assert normalise(text) == text
 
 
+@pytest.mark.parametrize("text", ["می\u200cخواهم", "क्\u200dष", "ശ്രീമാന്\u200d", "👩\u200d🔬"])
+def test_joiners_are_kept_where_they_are_spelling_but_not_by_an_old_checkpoint(text):
+    assert normalise(f"{text} a\u200cb\u200d 猫\u200d", chinese=False) == f"{text} ab 猫"
+    new = train_tokenizer([("word", text)] * 20, 400)
+    assert new.decode(new.encode(text)) == text
+    old = checkpoint.load(FORMAT_1 / "checkpoint").tokenizer
+    assert old.decode(old.encode(text)) == text.replace("\u200c", "").replace("\u200d", "")
+
+
+@pytest.mark.parametrize("word", ["किताब", "می\u200cخواهم", "புத்தகம்", "Geschwindigkeitsbegrenzung"])
+def test_any_frequent_word_can_be_a_piece(word):
+    tokenizer = train_tokenizer([(f"book {n}", f"{word} {n}") for n in range(50)], 400)
+    assert len(tokenizer.encode(word)) == 1
+
+
+def test_a_first_word_is_read_in_lower_case_and_written_with_its_capital(pairs):
+    tokenizer = train_tokenizer(pairs, 8000)
+    text = "Flowers like red cats. Books see Mr. Black and Cars."
+    assert tokenizer.encode(text) == tokenizer.piece_ids(
+        " flowers like red cats. books see Mr. Black and Cars."
+    )
+    assert tokenizer.decode(tokenizer.encode(text)) == text
+    assert tokenizer.encode("They") == tokenizer.piece_ids(" They")
+    assert tokenizer.decode(tokenizer.encode("red flowers")) == "red flowers"
+    old = checkpoint.load(FORMAT_1 / "checkpoint").tokenizer
+    assert old.encode(text) == old.piece_ids(" " + text)
+
+
+def test_a_grown_vocabulary_keeps_every_id_and_makes_frequent_new_words_whole(pairs):
+    old = train_tokenizer(pairs, 8000)
+    new_pairs = [("Enzymes like enzymes 2024.", "酶喜欢细胞。")] * 12 + [("A quokka.", "鼠。")]
+    new = grow_tokenizer(old, new_pairs, [1] * 13, 8000, whole_words=["ribosome"])
+    assert all(new.spelling(i) == old.spelling(i) for i in range(len(old)))
+    sizes = [len(new.encode(w)) for w in ("enzymes", "Enzymes", "酶", "细胞", "ribosome", "2024")]
+    assert sizes == [1, 1, 1, 1, 1, 5] and len(new.encode("quokka")) > 3
+    assert len(grow_tokenizer(old, new_pairs, [1] * 13, len(old) + 5)) == len(old) + 5
+
+
 def test_japanese_keeps_its_characters():
     assert normalise("図書館で勉強する。", chinese=False) == "図書館で勉強する。"
 
 
 @given(st.text(max_size=20))
 def test_tokens_spell_the_text_again_and_every_label_is_readable(bundled, text):
-    clean = normalise(text).replace("▁", " ")
+    clean = normalise(text, version=bundled.checkpoint.tokenizer.cleaning).replace("▁", " ")
     if clean.strip():
         tokens = bundled.tokens(bundled.encode(text))
-        assert "".join(token.text for token in tokens).strip() == clean.strip()
+        spelt = "".join(token.text for token in tokens).strip()
+        assert spelt.lower() == clean.strip().lower()  # a first word may be read in lower case
         assert all(token.label and token.label.isprintable() for token in tokens)
 
 

@@ -1,6 +1,16 @@
+import bz2
 import csv
+import gzip
 import io
+import json
+import subprocess
+import sys
+import tarfile
+import zipfile
+from xml.sax.saxutils import escape
 
+import openpyxl
+import pyarrow.parquet
 import pytest
 
 from attention_lab.model import LabError
@@ -33,6 +43,9 @@ def spreadsheet(rows, **dialect):
         "{a}\t{b}\r\n",
         "{a}\t{b}\tCC-BY 2.0 (France) Attribution: tatoeba.org #{n}\n",
         "{n}\t{a}\t1{n}\t{b}\n",
+        "{n}\teng\t{a}\t1{n}\tcmn\t{b}\n",
+        "{a} ||| {b}\n",
+        "{a}\t{b}\r",
     ],
 )
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
@@ -106,3 +119,145 @@ def test_an_unclosed_quotation_mark_is_refused_and_swallows_nothing(tmp_path):
 def test_a_file_without_pairs_is_refused(tmp_path, text):
     with pytest.raises(LabError, match="no sentence pairs"):
         read(tmp_path, text)
+
+
+def tsv(pairs=PAIRS):
+    return "".join(f"{a}\t{b}\n" for a, b in pairs)
+
+
+def json_lines(make_record):
+    return "".join(json.dumps(make_record(n, *pair)) + "\n" for n, pair in enumerate(PAIRS))
+
+
+def tmx(encoding="utf-8"):
+    units = [
+        [f'<tuv xml:lang="{code}"><seg>{escape(text)}</seg></tuv>' for code, text in named]
+        for named in ([("en-US", a), ("zh-CN", b)] for a, b in PAIRS)
+    ]
+    units[1].reverse()
+    body = "".join(f"<tu><note>Checked, twice</note>{a}{b}</tu>\n" for a, b in units)
+    body = body.replace("Tom", "<bpt>&lt;b&gt;</bpt><hi>Tom</hi><ept>&lt;/b&gt;</ept>")
+    head = f'<?xml version="1.0" encoding="{encoding}"?>\n<!DOCTYPE tmx SYSTEM "tmx14.dtd">\n'
+    return f'{head}<tmx version="1.4"><header/><body>{body}</body></tmx>'.encode(encoding)
+
+
+def workbook(*sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def parquet(records):
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), file)
+    return file.getvalue()
+
+
+def zipped():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("cmn.txt", tsv())
+    return file.getvalue()
+
+
+def tarred():
+    file, entry = io.BytesIO(), tarfile.TarInfo("cmn.txt")
+    entry.size = len(tsv().encode())
+    with tarfile.open(fileobj=file, mode="w:gz") as archive:
+        archive.addfile(entry, io.BytesIO(tsv().encode()))
+    return file.getvalue()
+
+
+FORMATS = {
+    "datasets": json_lines(lambda n, a, b: {"id": str(n), "translation": {"en": a, "zh": b}}),
+    "flat": json_lines(lambda n, a, b: {"zh": b, "en": a} if n else {"en": a, "zh": b}),
+    "coded": json_lines(lambda n, a, b: {"from": "en", "to": "zh", "q": a, "a": b}),
+    "lists": json_lines(lambda n, a, b: [a, b]),
+    "one list": json.dumps([{"en": a, "zh": b} for a, b in PAIRS], indent=2),
+    "gzip": gzip.compress(tsv().encode()),
+    "bzip2": bz2.compress(tsv().encode()),
+    "tmx": tmx(),
+    "tmx in utf-16, gzipped": gzip.compress(tmx("utf-16")),
+    "xlsx": workbook([["Week 1"], ["No.", "English", "中文"], *([7, *pair] for pair in PAIRS)]),
+    "parquet": parquet([{"translation": {"en": a, "zh": b}} for a, b in PAIRS]),
+    "flat parquet": parquet([{"id": 1, "english": a, "chinese": b} for a, b in PAIRS]),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_gives_the_same_pairs(tmp_path, name):
+    assert read(tmp_path, FORMATS[name]).pairs == PAIRS
+
+
+def test_sheets_that_are_not_read_are_named(tmp_path):
+    corpus = read(tmp_path, workbook(PAIRS, [["Notes", "none"]]))
+    assert (corpus.pairs, corpus.unread_sheets) == (PAIRS, ["Sheet2"])
+
+
+def test_the_heavy_readers_are_imported_only_when_used_and_named_if_missing(tmp_path, monkeypatch):
+    check = "import attention_lab.model.train.corpus, sys; print('openpyxl' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check]).strip() == b"False"
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(LabError, match=r"\[corpora\]"):
+        read(tmp_path, FORMATS["xlsx"])
+
+
+SENTENCES = [f"I saw {n} cats." for n in range(100)]
+NOT_PAIRS = {
+    "a few commas": ("Hello, Tom.\nYes, sir\n" + "\n".join(SENTENCES), "no translations"),
+    "a comma in each": ("".join(f"Well, {each}\n" for each in SENTENCES), "no translations"),
+    "Chinese": ("你好,汤姆。\n对,是我。\n我走了。\n", "no translations"),
+    "a stray tab": ("a\tb\n" + "\n".join(SENTENCES), "no translations"),
+    "numbered": (tsv(enumerate(SENTENCES)), "no translations"),
+    "labelled": (tsv((each, "positive") for each in SENTENCES), "labels"),
+    "Tatoeba's sentences": ("1\teng\tHi.\n2\teng\tGo.\n3\teng\tRun!\n", "a language"),
+    "with authors": ("1\teng\tHi.\tCK\n2\tcmn\t走。\tsysko\n3\tfra\tVa !\tTRANG\n", "a language"),
+    "JSON texts": (json_lines(lambda n, a, b: {"id": n, "text": a}), "no translations"),
+    "JSON, cut short": (FORMATS["flat"][:-9], "JSON on line 5"),
+    "three languages": (json_lines(lambda n, a, b: {"en": a, "zh": b, "de": a}), "3 de"),
+    "HTML": ("<!DOCTYPE html>\n<p>One, two</p>\n<p>Three, four</p>", "HTML"),
+    "TMX, cut short": (tmx()[:-9], "TMX"),
+    "gzip, cut short": (FORMATS["gzip"][:-9], "damaged"),
+    "Parquet, cut short": (FORMATS["parquet"][:-9], "damaged"),
+    "xlsx, cut short": (FORMATS["xlsx"][:-99], "damaged"),
+    "zip": (zipped(), "unpack"),
+    "tar": (tarred(), "unpack"),
+    "xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "xlsx"),
+}
+
+
+@pytest.mark.parametrize("name", NOT_PAIRS)
+def test_what_is_not_pairs_is_refused_with_its_cause(tmp_path, name):
+    content, cause = NOT_PAIRS[name]
+    with pytest.raises(LabError, match=cause):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [("cat", "Katze"), ("dog", "Hund"), ("cow", "Kuh")],
+        [("I am here.", "Ich bin hier."), ("Go!", "Geh!")],
+        [("1", "one"), ("2", "two"), ("3", "three")],
+        [("May 3, 2021", "2021-05-03"), ("June 4, 1999", "1999-06-04")],
+    ],
+)
+def test_pairs_that_resemble_something_else_are_still_read(tmp_path, pairs):
+    assert read(tmp_path, spreadsheet(pairs)).pairs == pairs
+
+
+def test_a_lone_carriage_return_ends_no_line(tmp_path):
+    (tmp_path / "zh").write_bytes("一\n二\n三\r四\n".encode())
+    corpus = read(tmp_path, "one\rand\r\ntwo\r\nthree\r\n", targets=tmp_path / "zh")
+    assert corpus.pairs == [("one and", "一"), ("two", "二"), ("three", "三 四")]
+    assert read(tmp_path, "one\rand\t一\ntwo\t二\n").pairs == corpus.pairs[:2]
+
+
+def test_two_tables_are_not_taken_for_the_two_sides_of_one_corpus(tmp_path):
+    (tmp_path / "more.tsv").write_text(tsv(), "utf-8")
+    with pytest.raises(LabError, match="--also"):
+        read(tmp_path, tsv(), targets=tmp_path / "more.tsv")

@@ -1,7 +1,9 @@
 import json
 import math
+import shutil
 import subprocess
 import time
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,17 +13,19 @@ from attention_lab import model
 from attention_lab.model import Config, LabError
 from attention_lab.model.store import checkpoint
 from attention_lab.model.text.tokenizer import train_tokenizer
-from attention_lab.model.train import learning, training
+from attention_lab.model.train import learning, loop, resume, training
 from attention_lab.model.train.batches import Examples, make_batch
+from attention_lab.model.train.settings import Settings
 from attention_lab.model.train.toy import Recipe, ToyRun
 from benchmarks.harness import APP
+from tests.conftest import FORMAT_1
 
 SMALL = Config(8000, d_model=32, layers=1, heads=2, d_ff=64)
 
 
-def train(pairs, out, steps, **settings):
+def train(pairs, out, steps, dev=None, **settings):
     said = []
-    training.train(pairs, out, SMALL, training.Settings(steps, **settings), report=said.append)
+    training.train(pairs, out, SMALL, Settings(steps, **settings), dev, report=said.append)
     return said
 
 
@@ -38,6 +42,19 @@ def test_label_smoothing_equals_a_sum_by_hand_and_ignores_padding(padding):
     by_hand = -(targets * logits[:2].log_softmax(-1)).sum() / 2
     loss = learning.smoothed_loss(logits, torch.tensor([1, 4] + [0] * padding), 0.4)
     assert loss == pytest.approx(by_hand)
+
+
+def test_the_gradient_written_by_hand_equals_autograds():
+    logits = 3 * torch.randn(6, 50, generator=torch.Generator().manual_seed(0))
+    expected = torch.tensor([1, 4, 4, 9, 49, 7])
+    ours, theirs = logits.clone().requires_grad_(), logits.clone().requires_grad_()
+    losses = (
+        learning._LossInBfloat16.apply(ours, expected, 0.2),
+        learning.smoothed_loss(theirs, expected, 0.2),
+    )
+    (3 * sum(losses)).backward()
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(ours.grad, theirs.grad)
 
 
 def test_both_schedules_peak_where_warm_up_ends():
@@ -60,6 +77,30 @@ def test_an_epoch_has_every_pair_once_in_each_direction(pairs):
     assert sorted(seen) == sorted((a.lower().rstrip(".。"), b) for a, b in both_ways)
 
 
+def test_an_epoch_has_each_pair_as_often_as_its_weight(pairs):
+    examples = Examples(pairs[:3], train_tokenizer(pairs, 8000), 128, weights=[1, 3, 0.25])
+    seen = Counter()
+    for seed in range(200):
+        seen.update(np.concatenate(examples.epoch(200, np.random.default_rng(seed)))[:, 0] // 2)
+    assert (seen[0], seen[1]) == (400, 1200) and 70 < seen[2] < 130
+
+
+def test_joined_examples_are_two_sentences_with_their_two_translations(pairs):
+    tokenizer = train_tokenizer(pairs, 8000)
+    examples = Examples([*pairs, ("cats", "猫")], tokenizer, 128, join=0.5)
+    english = {chinese: sentence for sentence, chinese in pairs}
+    sizes = Counter()
+    for rows in examples.epoch(200, np.random.default_rng(0)):
+        batch = examples.batch(rows, "cpu")
+        for source, target in zip(batch.source.tolist(), batch.expected.tolist(), strict=True):
+            source, target = tokenizer.decode(source), tokenizer.decode(target)
+            if target.endswith("."):
+                sentences = [english[each + "。"] for each in source.rstrip("。").split("。")]
+                assert " ".join(sentences) == target
+                sizes[len(sentences)] += 1
+    assert sizes.keys() == {1, 2} and 90 < sizes[2] < 150
+
+
 def test_a_small_corpus_is_learnt_in_both_directions_and_recorded(pairs, tmp_path):
     train(pairs, tmp_path, 400, rate=5e-3)
     trained = model.load(tmp_path)
@@ -74,11 +115,11 @@ def test_a_small_corpus_is_learnt_in_both_directions_and_recorded(pairs, tmp_pat
 
 def test_an_interrupted_run_ends_with_the_same_weights(pairs, tmp_path, monkeypatch):
     train(pairs, tmp_path / "whole", 12)
-    monkeypatch.setattr(training, "_SAVE_SECONDS", -1)
+    monkeypatch.setattr(loop, "_SAVE_SECONDS", -1)
     real, calls = checkpoint.os.fsync, iter(range(10**6))
 
     def dying(descriptor):
-        if next(calls) in (2, 21, 40):  # in the middle of writing a different file each time
+        if next(calls) in (2, 21, 41):  # in the middle of writing a different file each time
             raise KeyboardInterrupt
         real(descriptor)
 
@@ -103,6 +144,7 @@ def test_the_command_resumes_after_a_kill(pairs, tmp_path):
         process.kill()
     again = subprocess.run(line, capture_output=True, encoding="utf-8", check=True)
     assert again.stdout.startswith("240 pairs\n")
+    assert again.stdout.split("\n")[1:4] == ["  {} → {}".format(*pairs[i]) for i in (0, 120, 239)]
     assert "resuming at step" in again.stdout
     assert "skipped 1 (a header) on line 1" in again.stderr
     assert json.loads((out / "config.json").read_bytes())["training"]["step"] == 150
@@ -113,10 +155,71 @@ def test_another_run_never_overwrites_a_folder(pairs, tmp_path):
     weights = (tmp_path / "model.safetensors").read_bytes()
     with pytest.raises(LabError, match="different data"):
         train(pairs[1:], tmp_path, 2)
-    (tmp_path / training.RESUME).unlink()
+    (tmp_path / resume.RESUME).unlink()
     with pytest.raises(LabError, match="another --out"):
         train(pairs, tmp_path, 2)
     assert (tmp_path / "model.safetensors").read_bytes() == weights
+
+
+def test_a_run_started_with_a_dev_set_does_not_resume_without_one(pairs, tmp_path):
+    train(pairs, tmp_path, 2, dev=pairs[:5])
+    with pytest.raises(LabError, match="different dev"):
+        train(pairs, tmp_path, 4)
+
+
+@pytest.mark.parametrize(
+    ("stored", "change", "cause"),
+    [
+        ("format-1", {"dev": [("I", "我")]}, "different dev"),
+        ("format-1", {"weights": [2.0] * 240}, "different weights"),
+        ("format-1", {}, None),
+        ("format-2", {}, None),
+    ],
+)
+def test_a_stored_run_resumes_only_as_it_began(pairs, tmp_path, stored, change, cause):
+    out = shutil.copytree(FORMAT_1.with_name(stored) / "run", tmp_path / "run")
+    config, said = Config(8000, d_model=8, layers=1, heads=2, d_ff=8), []
+    if cause is None:
+        training.train(pairs, out, config, Settings(12), report=said.append)
+        assert "resuming at step 10 of 12" in said
+        return
+    training.train(pairs, out, config, Settings(10), report=said.append)  # writes its checkpoint
+    shutil.copy(FORMAT_1 / "run" / resume.RESUME, out)
+    with pytest.raises(LabError, match=cause):
+        training.train(pairs, out, config, Settings(12), report=said.append, **change)
+
+
+def test_a_second_run_in_the_same_folder_is_refused_while_the_first_lasts(pairs, tmp_path):
+    refusals = []
+
+    def start_another(line):
+        if "parameters" in line:
+            with pytest.raises(LabError, match="already training") as refusal:
+                train(pairs, tmp_path, 2)
+            refusals.append(refusal)
+
+    training.train(pairs, tmp_path, SMALL, Settings(2), report=start_another)
+    assert refusals and "resuming at step 2 of 3" in train(pairs, tmp_path, 3)
+
+
+def test_bfloat16_is_used_only_where_the_hardware_has_it(pairs, tmp_path, monkeypatch):
+    used = []
+
+    def spy(*arguments, bfloat16):
+        used.append(bfloat16)
+        return learning.train_step(*arguments, bfloat16=bfloat16)
+
+    monkeypatch.setattr(loop, "train_step", spy)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    train(pairs, tmp_path, 1)
+    train(pairs, tmp_path, 2, precision="float32")
+    train(pairs, tmp_path, 3)  # a resumed run keeps its precision
+    train(pairs, tmp_path, 4, precision="bfloat16")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    train(pairs, tmp_path, 5)
+    assert used == [True, False, False, True, False]
+    with pytest.raises(LabError, match="no bfloat16"):
+        train(pairs, tmp_path, 6, precision="bfloat16")
 
 
 def test_a_pair_of_languages_without_chinese_keeps_its_letters(tmp_path):

@@ -1,0 +1,70 @@
+"""What the JSON files of a checkpoint may hold. msgspec checks each file against its class."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+from ..text.cleaning import CLEANING
+
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Version(Struct):
+    format: int | None = None
+
+
+class StoredConfig(Struct):
+    model: dict[str, Any]  # the fields of `Config`
+    chinese: bool
+    training: dict[str, Any]
+    cleaning: Annotated[int, Meta(ge=1, le=CLEANING)] = 1
+
+
+class Training(Struct):
+    """The entries of `training` that are read again; the others are only a record."""
+
+    pairs: Count = 0
+    step: Count = 0
+    usual_tokens: Count = 0
+    label_smoothing: Share = 0
+    borrowed_from: str = ""
+
+
+class Words(Struct, frozen=True):
+    counts: dict[str, Count] = {}  # how often the training pairs have each word, in lower case
+    borrowed: list[Count] = []  # the ids of the pieces whose vectors came from another model
+
+
+class TrainPoint(Struct):
+    step: Count
+    loss: float
+    rate: float
+
+
+class DevPoint(Struct):
+    step: Count
+    loss: float
+    bleu: list[float] = []  # from the first language to the second, and back
+
+
+class WatchedSentence(Struct, omit_defaults=True):
+    text: str
+    translation: str
+    source: list[str]
+    target: list[str]
+    expected: list[str]
+    cross: list[list[list[list[Share]]]]  # [layer][head][query][key]
+    reference: str = ""
+
+
+class Snapshot(Struct):
+    step: Count
+    sentences: list[WatchedSentence]
+
+
+class History(Struct):
+    train: list[TrainPoint] = []
+    dev: list[DevPoint] = []
+    snapshots: list[Snapshot] = []
+    stages: Annotated[list[Count], Meta(min_length=1)] = field(default_factory=lambda: [0])

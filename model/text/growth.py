@@ -1,0 +1,120 @@
+"""Grows a vocabulary for new text, by going on with byte-pair encoding where it stopped.
+
+Every old piece keeps its id, so a model that was trained with them still reads them.
+"""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+from .cleaning import starts_wide
+from .tokenizer import Tokenizer
+from .words import cut_words, spaced
+
+_LEAST_COUNT = 3  # a piece that is rarer than this cannot be learned
+_WHOLE_WORD_COUNT = 10**9
+# A Chinese character means something alone, so joining two gains less than joining letters.
+_WIDE_DISCOUNT = 3
+
+
+def grow_tokenizer(
+    old: Tokenizer,
+    pairs: Sequence[tuple[str, str]],
+    weights: Sequence[float],
+    size: int,
+    whole_words: Sequence[str] = (),
+) -> Tokenizer:
+    """Add the new characters, then the most frequent joins of two pieces, up to `size` pieces."""
+    counts = _word_counts(pairs, weights, old.chinese)
+    for word in whole_words:
+        counts[spaced(word)] = _WHOLE_WORD_COUNT
+    tokenizer = _with_pieces(old, iter(_new_characters(old, counts)), size)
+    return _with_pieces(tokenizer, _merges(tokenizer, counts), size)
+
+
+def _word_counts(
+    pairs: Sequence[tuple[str, str]], weights: Sequence[float], chinese: bool
+) -> dict[str, float]:
+    counts: dict[str, float] = defaultdict(float)
+    for pair, weight in zip(pairs, weights, strict=True):
+        for sentence in pair:
+            for word in cut_words(sentence, chinese):
+                counts[word] += weight
+    # "Memory" needs no piece of its own: the tokenizer reads it as "memory".
+    for word in list(counts):
+        if word.istitle() and counts.get(word.lower(), 0) >= counts[word]:
+            counts[word.lower()] += counts.pop(word)
+    return counts
+
+
+def _new_characters(tokenizer: Tokenizer, counts: dict[str, float]) -> list[str]:
+    characters: Counter[str] = Counter()
+    for word, count in counts.items():
+        for character in word:
+            characters[character] += round(count)
+    return [
+        character
+        for character, count in characters.most_common()
+        if count >= _LEAST_COUNT and not tokenizer.has_piece(character)
+    ]
+
+
+def _merges(tokenizer: Tokenizer, counts: dict[str, float]) -> Iterator[str]:
+    """Byte-pair encoding: join the most frequent two neighbouring pieces, again and again."""
+    spellings = {
+        word: tokenizer.pieces(word)
+        for word in counts
+        if all(tokenizer.has_piece(each) and not each.isdigit() for each in word)
+    }
+    frequency: dict[str, float] = defaultdict(float)
+    found_in: dict[str, set[str]] = defaultdict(set)
+    queue: list[tuple[float, str]] = []  # most frequent first; stale entries are passed over
+
+    def tally(word: str, sign: int) -> None:
+        count = counts[word] / _WIDE_DISCOUNT if starts_wide(word) else counts[word]
+        for left, right in pairwise(spellings[word]):
+            joined = left + right
+            frequency[joined] += sign * count
+            found_in[joined].add(word)
+            heapq.heappush(queue, (-frequency[joined], joined))
+
+    for word in spellings:
+        tally(word, +1)
+    while queue:
+        negated, joined = heapq.heappop(queue)
+        if -negated != frequency[joined] or frequency[joined] < _LEAST_COUNT:
+            continue
+        for word in sorted(found_in.pop(joined)):
+            tally(word, -1)
+            spellings[word] = _join(spellings[word], joined)
+            tally(word, +1)
+        yield joined
+
+
+def _join(pieces: list[str], joined: str) -> list[str]:
+    result: list[str] = []
+    for piece in pieces:
+        if result and result[-1] + piece == joined:
+            result[-1] = joined
+        else:
+            result.append(piece)
+    return result
+
+
+def _with_pieces(tokenizer: Tokenizer, new: Iterator[str], size: int) -> Tokenizer:
+    """SentencePiece joins in order of score, so the new pieces get the lowest scores."""
+    model = ModelProto.FromString(tokenizer.vocabulary)
+    known = {entry.piece for entry in model.pieces}
+    score = min(entry.score for entry in model.pieces)
+    for text in new:
+        if len(known) >= size:
+            break
+        piece = text.replace(" ", "▁")
+        if piece not in known:
+            known.add(piece)
+            score -= 1
+            model.pieces.add(piece=piece, score=score)
+    return Tokenizer(model.SerializeToString(), tokenizer.chinese)

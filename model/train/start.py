@@ -1,0 +1,82 @@
+"""The model that a run starts with: noise or an earlier checkpoint, with any borrowed vectors."""
+
+import dataclasses
+
+import torch
+
+from ..store.checkpoint import Checkpoint, build
+from ..store.schemas import Words
+from ..text.growth import grow_tokenizer
+from ..text.tokenizer import Tokenizer, train_tokenizer
+from ..text.words import count_words
+from ..transformer import Config, Transformer
+from .borrowing import lent_vectors, rotate_onto
+from .history import empty_history, next_stage
+from .settings import Data, Settings
+
+
+def from_noise(data: Data, config: Config, settings: Settings) -> Checkpoint:
+    """`config.vocab_size` is an upper limit."""
+    tokenizer = train_tokenizer(data.pairs, config.vocab_size, settings.whole_words)
+    network = build(dataclasses.replace(config, vocab_size=len(tokenizer)), settings.seed)
+    words = Words(dict(count_words(data.sentences(), tokenizer.chinese)))
+    model = Checkpoint(network, tokenizer, {}, empty_history(), words)
+    return _borrow(model, settings, trained_pieces=0)
+
+
+def from_checkpoint(
+    earlier: Checkpoint, data: Data, config: Config, settings: Settings
+) -> Checkpoint:
+    """The earlier model, with its vocabulary grown to at most `config.vocab_size` pieces."""
+    old = earlier.tokenizer
+    tokenizer = grow_tokenizer(
+        old, data.pairs, data.weights, config.vocab_size, settings.whole_words
+    )
+    network = _with_new_rows(earlier, tokenizer, config)
+    # The larger count, not the sum: a later stage usually reads the earlier pairs again.
+    counts = count_words(data.sentences(), tokenizer.chinese)
+    for word, count in earlier.words.counts.items():
+        counts[word] = max(count, counts[word])
+    if not earlier.words.counts and len(data.pairs) < earlier.training.get("pairs", 0):
+        counts.clear()  # most of what the model has read is unknown, so no word can be called rare
+    words = Words(dict(counts), earlier.words.borrowed)
+    history = next_stage(earlier.history, earlier.training.get("step", 0))
+    model = Checkpoint(network, tokenizer, earlier.training, history, words)
+    return _borrow(model, settings, trained_pieces=len(old))
+
+
+def _with_new_rows(earlier: Checkpoint, tokenizer: Tokenizer, config: Config) -> Transformer:
+    """A new piece starts as the mean of the old pieces that spelt it."""
+    weights = earlier.network.state_dict()
+    table = weights["embedding.weight"]
+    rows = [table]
+    for token_id in range(len(table), len(tokenizer)):
+        parts = earlier.tokenizer.piece_ids(tokenizer.decode_piece(token_id))
+        rows.append(table[parts].mean(dim=0, keepdim=True))
+    network = build(dataclasses.replace(config, vocab_size=len(tokenizer)))
+    network.load_state_dict(weights | {"embedding.weight": torch.cat(rows)})
+    return network
+
+
+@torch.no_grad()
+def _borrow(model: Checkpoint, settings: Settings, trained_pieces: int) -> Checkpoint:
+    """Rows that an earlier stage borrowed from the same model stay as it left them."""
+    if settings.borrow is None:
+        return model
+    table = model.network.embedding.weight
+    words = {*model.words.counts, *(word.lower() for word in settings.whole_words)}
+    ids, vectors = lent_vectors(settings.borrow, model.tokenizer, words, table.size(1))
+    # The layers have learnt to read the old rows, so the new ones should lie where those did.
+    anchors = [place for place, token_id in enumerate(ids) if token_id < trained_pieces]
+    if len(anchors) > 1:
+        vectors = rotate_onto(vectors, table[ids], anchors)
+    same_lender = model.training.get("borrowed_from") == settings.borrow
+    kept = set(model.words.borrowed) if same_lender else set()
+    for token_id, vector in zip(ids, vectors, strict=True):
+        if token_id not in kept:
+            table[token_id] = vector
+    return dataclasses.replace(
+        model,
+        training=model.training | {"borrowed_from": settings.borrow},
+        words=Words(model.words.counts, sorted(kept.union(ids))),
+    )
