@@ -3,8 +3,9 @@
 The names below are the public interface; the submodules are private and may change.
 """
 
-from .backends.backend import Backend, Generation
+from .backends.backend import Backend
 from .backends.capture import capture
+from .backends.generation import Generation
 from .backends.loading import load
 from .decoding import Sampling
 from .errors import LabError

@@ -13,6 +13,8 @@ Ids = tuple[int, ...]
 # From n outputs so far, all of one length, to the logits of their next tokens: (n, vocabulary).
 NextLogits = Callable[[Sequence[Ids]], np.ndarray]
 
+NEAR_MISSES = 2  # pruned branches that beam search reports at each step, for the picture
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -35,11 +37,21 @@ class Branch:
     fate: Literal["kept", "finished", "pruned"]
 
 
+def length_limit(source_length: int, max_tokens: int) -> int:
+    """How many tokens a translation may take before it is cut off."""
+    return min(max_tokens, 2 * source_length + 10)
+
+
+def has_ended(ids: Ids, ends: Collection[int]) -> bool:
+    return len(ids) > 0 and ids[-1] in ends
+
+
 def greedy(next_logits: NextLogits, ends: Collection[int], limit: int, start: Ids = ()) -> Ids:
     """Take the likeliest token, feed it back, and repeat until an end token or the limit."""
     ids = start
-    while len(ids) < limit and not (ids and ids[-1] in ends):
-        ids += (int(next_logits([ids])[0].argmax()),)
+    while len(ids) < limit and not has_ended(ids, ends):
+        logits = next_logits([ids])[0]
+        ids += (int(logits.argmax()),)
     return ids
 
 
@@ -61,7 +73,7 @@ def sample(
 ) -> Ids:
     """Draw each token at random. A step's draw depends only on the seed and the step's number."""
     ids = start
-    while len(ids) < limit and not (ids and ids[-1] in ends):
+    while len(ids) < limit and not has_ended(ids, ends):
         probabilities = sampling_probabilities(next_logits([ids])[0], sampling)
         rng = np.random.default_rng([sampling.seed, len(ids)])
         ids += (int(rng.choice(len(probabilities), p=probabilities)),)
@@ -76,28 +88,45 @@ def beam_score(branch: Branch) -> float:
 def beam_search(
     next_logits: NextLogits, ends: Collection[int], limit: int, width: int, start: Ids = ()
 ) -> tuple[Ids, list[Branch]]:
-    """Keep the `width` likeliest outputs at each step. Returns the winner and the whole tree."""
-    if start and start[-1] in ends:
-        return start, []
-    alive, tree = [Branch(start, 0.0, "kept")], []
+    """Keep the `width` likeliest outputs at each step. Returns the winner and the whole tree.
+
+    The tokens of `start` are forced. They are the tree's trunk, and count in every total.
+    """
+    tree: list[Branch] = []
+    trunk = Branch((), 0.0, "kept")
+    for token in start:
+        total = trunk.log_probability + log_softmax(next_logits([trunk.ids]))[0, token]
+        trunk = Branch((*trunk.ids, token), float(total), "finished" if token in ends else "kept")
+        tree.append(trunk)
+    if trunk.fate == "finished":
+        return start, tree
+
+    alive = [trunk]
     finished: list[Branch] = []
     while alive and len(alive[0].ids) < limit:
-        logits = next_logits([branch.ids for branch in alive]).astype(np.float64)
-        with np.errstate(divide="ignore"):
-            totals = np.log(softmax(logits)) + [[branch.log_probability] for branch in alive]
-        room = width - len(finished)  # a finished output keeps its place in the beam
+        so_far = np.array([[branch.log_probability] for branch in alive])
+        totals = so_far + log_softmax(next_logits([branch.ids for branch in alive]))
+        places = width - len(finished)  # a finished output keeps its place in the beam
         grown = []
-        for rank, index in enumerate(best_first(totals.ravel(), room + 2)):  # + 2 near misses
+        for rank, index in enumerate(best_first(totals.ravel(), places + NEAR_MISSES)):
             parent, token = divmod(int(index), totals.shape[1])
             ids, total = (*alive[parent].ids, token), float(totals[parent, token])
-            if rank >= room:
+            if rank >= places:
                 grown.append(Branch(ids, total, "pruned"))
+            elif token in ends:
+                grown.append(Branch(ids, total, "finished"))
             else:
-                grown.append(Branch(ids, total, "finished" if token in ends else "kept"))
+                grown.append(Branch(ids, total, "kept"))
         tree += grown
         finished += [branch for branch in grown if branch.fate == "finished"]
         alive = [branch for branch in grown if branch.fate == "kept"]
     return max(finished or alive, key=beam_score).ids, tree
+
+
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    """Log-probabilities over the last axis."""
+    shifted = logits.astype(np.float64) - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def parent_rows(outputs: Sequence[Ids], previous: Sequence[Ids]) -> list[int] | None:

@@ -27,7 +27,9 @@ def axes(
     """A kind of attention's queries, its keys, and the tokens that its rows predict."""
     if kind == "encoder":
         return source, source, ()
-    return target, (source if kind == "cross" else target), following
+    if kind == "cross":
+        return target, source, following
+    return target, target, following
 
 
 def softmax(x: np.ndarray) -> np.ndarray:
@@ -79,10 +81,13 @@ class Attention(AttentionMap):
     v: np.ndarray
     scale: tuple[float, ...]  # for each layer
     bias: tuple[np.ndarray, ...]  # (heads, Q, K) for each layer, or empty
+    cap: float | None = None  # a few models squash each scaled score s to cap · tanh(s / cap)
 
     def steps(self, layer: int, head: int) -> HeadSteps:
         scores = self.q[layer, head] @ self.k[layer, head].T
         scaled = scores * self.scale[layer]
+        if self.cap is not None:
+            scaled = self.cap * np.tanh(scaled / self.cap)
         biased = scaled + self.bias[layer][head] if self.bias else scaled
         masked = np.where(self.allowed[layer], biased, -np.inf)
         weights = self.weights[layer, head]
@@ -100,7 +105,7 @@ class Trace:
     output: str  # the translation or continuation, generated or supplied
     finished: bool  # false if generation was cut off at its length limit
     attention: Mapping[str, Attention]  # "encoder", "decoder" and "cross", where they exist
-    logits: np.ndarray  # (positions, vocabulary); no columns if they were not computed
+    logits: np.ndarray  # (positions, vocabulary), or (1, labels); no columns if not computed
     tensors: Mapping[str, np.ndarray]  # the rest of the recording, by probe name
 
     def hidden(self, stack: str) -> np.ndarray:

@@ -1,12 +1,11 @@
 """The Transformer of "Attention Is All You Need" (Vaswani et al. 2017), small parts first.
 
 Section and equation numbers are the paper's. `probe("name", x)` returns x: it only lets a caller
-look at that tensor or swap it. In shapes, B is the batch, S the source length, T the target
-length, Q the number of queries and K the number of keys.
+look at that tensor or swap it, so read past it. In shapes, B is the batch, S the source length,
+T the target length, n either of those, Q the number of queries and K the number of keys.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -60,19 +59,24 @@ class MultiHeadAttention(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.heads = config.heads
+        self.p_drop = config.dropout
         self.w_q = nn.Linear(config.d_model, config.d_model)
         self.w_k = nn.Linear(config.d_model, config.d_model)
         self.w_v = nn.Linear(config.d_model, config.d_model)
         self.w_o = nn.Linear(config.d_model, config.d_model)
 
-    def forward(self, x: Tensor, memory: Tensor, mask: Tensor, probe: Probe) -> Tensor:
-        """Queries come from `x`, keys and values from `memory`. In self-attention they are one."""
+    def forward(
+        self, x: Tensor, mask: Tensor, probe: Probe, memory: Tensor | None = None
+    ) -> Tensor:
+        """Queries come from `x`. Keys and values come from `memory` in cross attention."""
+        if memory is None:  # self-attention
+            memory = x
         q = probe("q", split_heads(self.w_q(probe("x", x)), self.heads))  # (B, h, Q, d_k)
         k = probe("k", split_heads(self.w_k(memory), self.heads))  # (B, h, K, d_k)
         v = probe("v", split_heads(self.w_v(memory), self.heads))  # (B, h, K, d_k)
         heads = probe("heads", attention(q, k, v, mask, probe))  # (B, h, Q, d_k)
         concat = probe("concat", heads.transpose(1, 2).flatten(2))  # (B, Q, d_model)
-        return self.w_o(concat)
+        return probe("update", dropout(self.w_o(concat), self.p_drop, probe.rng))
 
 
 def padding_mask(ids: Tensor) -> Tensor:
@@ -91,12 +95,13 @@ class FeedForward(nn.Module):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
+        self.p_drop = config.dropout
         self.w_1 = nn.Linear(config.d_model, config.d_ff)
         self.w_2 = nn.Linear(config.d_ff, config.d_model)
 
     def forward(self, x: Tensor, probe: Probe) -> Tensor:
         hidden = probe("hidden", self.w_1(x).relu())  # (B, n, d_ff)
-        return self.w_2(hidden)  # (B, n, d_model)
+        return probe("update", dropout(self.w_2(hidden), self.p_drop, probe.rng))  # (B, n, d_model)
 
 
 def positional_encoding(length: int, d_model: int, base: float = 10_000) -> Tensor:
@@ -115,20 +120,30 @@ def dropout(x: Tensor, p_drop: float, rng: torch.Generator | None) -> Tensor:
     return x * (keep / (1 - p_drop))
 
 
-class AddAndNorm(nn.Module):
-    """§3.1: LayerNorm(x + Sublayer(x)). Later models put the norm first: x + Sublayer(norm(x))."""
+class Norm(nn.Module):
+    """The LayerNorm that goes with one sublayer. It runs either after the sum or before it.
+
+    §3.1 is post-norm: LayerNorm(x + Sublayer(x)).
+    Most later models are pre-norm: x + Sublayer(LayerNorm(x)).
+    """
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.config = config
+        self.pre_norm = config.pre_norm
         self.norm = nn.LayerNorm(config.d_model)
 
-    def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor], probe: Probe) -> Tensor:
-        pre_norm = self.config.pre_norm
-        update = sublayer(probe("normed", self.norm(x)) if pre_norm else x)
-        update = probe("update", dropout(update, self.config.dropout, probe.rng))
-        total = probe("sum", probe("residual", x) + update)
-        return total if pre_norm else probe("normed", self.norm(total))
+    def before(self, x: Tensor, probe: Probe) -> Tensor:
+        """What the sublayer reads. In the paper that is x itself."""
+        if self.pre_norm:
+            return probe("normed", self.norm(x))
+        return x
+
+    def after(self, total: Tensor, probe: Probe) -> Tensor:
+        """What goes on to the next sublayer. In the paper that is the normalised sum."""
+        total = probe("sum", total)
+        if self.pre_norm:
+            return total
+        return probe("normed", self.norm(total))
 
 
 class EncoderLayer(nn.Module):
@@ -136,13 +151,22 @@ class EncoderLayer(nn.Module):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.self_attention, self.around_self = MultiHeadAttention(config), AddAndNorm(config)
-        self.feed_forward, self.around_ffn = FeedForward(config), AddAndNorm(config)
+        self.self_attention = MultiHeadAttention(config)
+        self.around_self = Norm(config)
+        self.feed_forward = FeedForward(config)
+        self.around_ffn = Norm(config)
 
     def forward(self, x: Tensor, mask: Tensor, probe: Probe = NO_PROBE) -> Tensor:
-        own, ffn = probe.inside("self"), probe.inside("ffn")
-        x = self.around_self(x, lambda x: self.self_attention(x, x, mask, own), own)
-        x = self.around_ffn(x, lambda x: self.feed_forward(x, ffn), ffn)
+        x = probe("input", x)  # (B, S, d_model), here and after each Add & Norm
+
+        at = probe.inside("self")
+        update = self.self_attention(self.around_self.before(x, at), mask, at)
+        x = self.around_self.after(at("residual", x) + update, at)  # Add & Norm
+
+        at = probe.inside("ffn")
+        update = self.feed_forward(self.around_ffn.before(x, at), at)
+        x = self.around_ffn.after(at("residual", x) + update, at)  # Add & Norm
+
         return probe("output", x)
 
 
@@ -151,19 +175,30 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.self_attention, self.around_self = MultiHeadAttention(config), AddAndNorm(config)
-        self.cross_attention, self.around_cross = MultiHeadAttention(config), AddAndNorm(config)
-        self.feed_forward, self.around_ffn = FeedForward(config), AddAndNorm(config)
+        self.self_attention = MultiHeadAttention(config)
+        self.around_self = Norm(config)
+        self.cross_attention = MultiHeadAttention(config)
+        self.around_cross = Norm(config)
+        self.feed_forward = FeedForward(config)
+        self.around_ffn = Norm(config)
 
     def forward(
         self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, probe: Probe = NO_PROBE
     ) -> Tensor:
-        own, cross, ffn = probe.inside("self"), probe.inside("cross"), probe.inside("ffn")
-        x = self.around_self(x, lambda x: self.self_attention(x, x, mask, own), own)
-        x = self.around_cross(
-            x, lambda x: self.cross_attention(x, memory, memory_mask, cross), cross
-        )
-        x = self.around_ffn(x, lambda x: self.feed_forward(x, ffn), ffn)
+        x = probe("input", x)  # (B, T, d_model), here and after each Add & Norm
+
+        at = probe.inside("self")
+        update = self.self_attention(self.around_self.before(x, at), mask, at)
+        x = self.around_self.after(at("residual", x) + update, at)  # Add & Norm
+
+        at = probe.inside("cross")
+        update = self.cross_attention(self.around_cross.before(x, at), memory_mask, at, memory)
+        x = self.around_cross.after(at("residual", x) + update, at)  # Add & Norm
+
+        at = probe.inside("ffn")
+        update = self.feed_forward(self.around_ffn.before(x, at), at)
+        x = self.around_ffn.after(at("residual", x) + update, at)  # Add & Norm
+
         return probe("output", x)
 
 
@@ -179,7 +214,8 @@ class Transformer(nn.Module):
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.layers))
         # A pre-norm stack never normalises its residual stream, so it needs a norm at its end.
         last_norm = nn.LayerNorm if config.pre_norm else nn.Identity
-        self.encoder_norm, self.decoder_norm = last_norm(config.d_model), last_norm(config.d_model)
+        self.encoder_norm = last_norm(config.d_model)
+        self.decoder_norm = last_norm(config.d_model)
         self._initialise(torch.Generator().manual_seed(seed))
 
     def embed(self, ids: Tensor, probe: Probe) -> Tensor:
@@ -197,19 +233,24 @@ class Transformer(nn.Module):
         x = self.embed(source, probe)
         for number, layer in enumerate(self.encoder):
             x = layer(x, mask, probe.inside(number))
-        return probe("output", self.encoder_norm(x))  # the memory: (B, S, d_model)
+        memory = probe("output", self.encoder_norm(x))  # (B, S, d_model)
+        probe.check_edits()
+        return memory
 
     def decode(
         self, target: Tensor, memory: Tensor, source: Tensor, probe: Probe = NO_PROBE
     ) -> Tensor:
         probe = probe.inside("decoder")
-        mask, memory_mask = padding_mask(target), padding_mask(source)
+        memory_mask = padding_mask(source)
+        mask = padding_mask(target)
         if self.config.causal:
             mask = mask & causal_mask(target)  # (B, 1, T, T)
         x = self.embed(target, probe)
         for number, layer in enumerate(self.decoder):
             x = layer(x, mask, memory, memory_mask, probe.inside(number))
-        return probe("output", self.decoder_norm(x))  # (B, T, d_model)
+        x = probe("output", self.decoder_norm(x))  # (B, T, d_model)
+        probe.check_edits()
+        return x
 
     def unembed(self, x: Tensor) -> Tensor:
         """§3.4: a token's logit is the dot product of x with that token's embedding."""
@@ -218,7 +259,9 @@ class Transformer(nn.Module):
     def forward(self, source: Tensor, target: Tensor, probe: Probe = NO_PROBE) -> Tensor:
         memory = self.encode(source, probe)
         x = self.decode(target, memory, source, probe)
-        return probe("logits", self.unembed(x))  # (B, T, vocab_size)
+        logits = probe("logits", self.unembed(x))  # (B, T, vocab_size)
+        probe.check_edits()
+        return logits
 
     def _initialise(self, rng: torch.Generator) -> None:
         """Small weights keep each update small beside its residual, which post-norm needs."""

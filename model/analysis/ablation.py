@@ -4,15 +4,16 @@ A head is named `kind.layer.head`, such as `cross.2.5`. The other names are in `
 """
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from ..backends.architecture import Architecture
 from ..errors import LabError
+from ..probe import Edit
 from ..trace import site
-from ..transformer import causal_mask
 
 Off = frozenset[str]  # the names of what is switched off
 
@@ -52,15 +53,20 @@ def available(info: Architecture) -> set[str]:
     return {*parts, *head_names(info), *residual_names(info), *feed_forward_names(info)}
 
 
-def edits_for(
-    info: Architecture, off: Collection[str], real_targets: Tensor | None = None
-) -> dict[str, Callable[[Tensor], Tensor]]:
-    """`real_targets`, (B, T), is false on the decoder's padding, if there is any."""
-    edits: dict[str, Callable[[Tensor], Tensor]] = {}
+def as_names(off: Collection[str]) -> Off:
+    """One name alone is a name, not a collection of letters."""
+    return frozenset([off] if isinstance(off, str) else off)
+
+
+def edits_for(info: Architecture, off: Collection[str]) -> dict[str, Edit]:
+    off = as_names(off)
+    edits: dict[str, Edit] = {}
     if not off:
         return edits
-    if unknown := set(off) - available(info):
-        raise LabError(f"this model has no part called {min(unknown)} to switch off")
+    if unknown := off - available(info):
+        name = min(map(str, unknown))
+        raise LabError(f"this model has no part called {name} to switch off", "no_part", name=name)
+
     for kind, (layers, heads) in info.shapes.items():
         for layer in range(layers):
             name = site(kind, layer)
@@ -68,26 +74,30 @@ def edits_for(
             if kind == "cross" and "cross_attention" in off:
                 keep[:] = False
             if not keep.all():
-                edits[f"{name}.heads"] = keep[:, None, None].mul
+                edits[f"{name}.heads"] = partial(torch.mul, keep[:, None, None])
             if "score_scale" in off:  # undoing the scale in q undoes it in q·k
                 edits[f"{name}.q"] = lambda q: q / info.scale
-            if "padding_mask" in off or "causal_mask" in off:
-                causal = kind == "decoder" and info.causal and "causal_mask" not in off
-                real = real_targets if kind == "decoder" and "padding_mask" not in off else None
-                if kind == "decoder" or "padding_mask" in off:
-                    edits[f"{name}.mask"] = _mask_edit(causal, real)
+
+            show_padding = "padding_mask" in off
+            show_future = "causal_mask" in off and kind == "decoder"
+            if show_padding or show_future:
+                edits[f"{name}.mask"] = partial(unmask, padding=show_padding, future=show_future)
+
     if "positions" in off:
         edits["encoder.positions"] = torch.zeros_like
     if "embedding_scale" in off:
         edits["encoder.scaled"] = edits["decoder.scaled"] = lambda x: x / math.sqrt(info.d_model)
-    return edits | {name: torch.zeros_like for name in off if name.endswith(("residual", "update"))}
+    for name in off:
+        if name.endswith((".residual", ".update")):
+            edits[name] = torch.zeros_like
+    return edits
 
 
-def _mask_edit(causal: bool, real: Tensor | None) -> Callable[[Tensor], Tensor]:
-    def edit(mask: Tensor) -> Tensor:
-        allowed = torch.ones_like(mask)
-        if causal:  # the last rows only, when earlier keys are being reused
-            allowed = allowed & causal_mask(mask[:, 0, 0])[-mask.size(2) :]
-        return allowed if real is None else allowed & real[:, None, None, :]
-
-    return edit
+def unmask(mask: Tensor, *, padding: bool, future: bool) -> Tensor:
+    """Show padding, later keys or both. All else that a mask hides, as a window does, stays."""
+    if padding:  # the longest sentence of a batch has none, so all see what that one sees
+        mask = mask.any(dim=0, keepdim=True)
+    if future:
+        real = mask.diagonal(dim1=-2, dim2=-1)  # a real token sees itself, and padding does not
+        mask = (mask | mask.transpose(-2, -1)) & real[..., None, :]
+    return mask

@@ -7,7 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-Positions = Literal["sinusoidal", "learned", "rotary", "relative", "none"]
+Positions = Literal["sinusoidal", "learned", "rotary", "relative", "alibi", "none"]
+# Where a sublayer f has its norm:
+#   post    norm(x + f(x)), as in the paper
+#   pre     x + f(norm(x))
+#   update  x + norm(f(x))
+#   both    x + norm(f(norm(x)))
+NormPlace = Literal["post", "pre", "update", "both", "other"]
 
 
 @dataclass(frozen=True)
@@ -16,17 +22,37 @@ class Architecture:
     kv_heads: int  # fewer than the heads where several share their keys and values
     d_model: int
     d_k: int
-    d_ff: int
+    d_ff: int  # of one expert, where there are several
     vocab_size: int
     max_tokens: int
     scale: float  # what q·k is multiplied by: 1/√d_k in the paper
     positions: Positions
-    pre_norm: bool
+    norm_place: NormPlace
     parameters: Mapping[str, int]  # part → count, each tied matrix once
     causal: bool = True
-    predicts: bool = True  # false for an encoder saved without its output layer
+    predicts: bool = True  # it scores tokens: false for a classifier, or with no output layer
     open_blocks: bool = False  # the probe reaches inside Add & Norm and the feed-forward network
     usual_tokens: int | None = None  # 99% of its training sentences were no longer than this
+    norm: Literal["layer", "rms"] = "layer"  # RMSNorm does not subtract the mean
+    readable_norms: bool = True  # `backend.weights.norm` has each sublayer's gain and bias
+    additive: bool = True  # the probe has each sublayer's update, and they add up to the stream
+    parallel: bool = False  # attention and the feed-forward network read the same input
+    activation: str = "relu"
+    gated: bool = False  # the feed-forward network multiplies two projections: three matrices
+    experts: tuple[int, int] | None = None  # in a mixture: how many a token uses, of how many
+    dropout: float = 0.0  # the share that is dropped in a pass with a dropout seed
+    window: int | None = None  # in some layers a query sees only keys less than this far away
+    cap: float | None = None  # scaled scores are squashed to lie between −cap and cap
+    labels: tuple[str, ...] = ()  # a classifier's classes
+    chats: bool = False  # its tokenizer has a chat template
+
+    @property
+    def pre_norm(self) -> bool:
+        return self.norm_place in ("pre", "both")
+
+    @property
+    def generates(self) -> bool:
+        return self.has_decoder and self.predicts
 
     @property
     def has_encoder(self) -> bool:
@@ -57,4 +83,9 @@ class Architecture:
         heads = next(iter(self.shapes.values()))[1]
         between = 2 * tokens**2 * heads * self.d_k  # Q Kᵀ, then weights · V
         projections = 2 * (heads + self.kv_heads) * self.d_k * self.d_model
-        return between, tokens * (projections + 2 * self.d_model * self.d_ff)
+        matrices = 3 if self.gated else 2
+        feed_forward = matrices * self.d_model * self.d_ff
+        if self.experts:
+            used, offered = self.experts
+            feed_forward = used * feed_forward + offered * self.d_model  # with the router
+        return between, tokens * (projections + feed_forward)

@@ -1,18 +1,17 @@
 """The backend for our own checkpoints."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
+from torch import nn
 
-from ..analysis.ablation import edits_for
 from ..decoding import Ids, NextLogits
 from ..probe import Probe
 from ..store.checkpoint import Checkpoint
 from ..text.tokenizer import END, START
-from ..trace import SITES
-from ..train.evaluation import greedy_all
+from ..trace import SITES, site
 from ..transformer import (
     PAD,
     DecoderLayer,
@@ -22,102 +21,150 @@ from ..transformer import (
     positional_encoding,
 )
 from .architecture import Architecture
-from .backend import Backend, Generation, Padded, Part
-from .kv_cache import ReusingDecoder
+from .backend import Backend, Padded, Part
+from .kv_cache import CachedDecoder, greedy_all
+from .tokenizer import Tokenizer
+from .weights import Norm, Weights
 
 
 class NativeBackend(Backend):
-    _start, _ends, _pad = (START,), frozenset([END]), PAD
+    pad_id = PAD
+    start_ids = (START,)
+    end_ids = frozenset([END])
 
     def __init__(self, name: str, checkpoint: Checkpoint) -> None:
         super().__init__(name)
         self.checkpoint = checkpoint
-        self.network, self._tokenizer = checkpoint.network, checkpoint.tokenizer
+        self.network = checkpoint.network
+        self.training = checkpoint.training
+        self.history = checkpoint.history
+        self.info = describe(checkpoint)
+        self.tokenizer = NativeTokenizer(checkpoint)
+        self.weights = NativeWeights(checkpoint.network)
+
+    def _forward(
+        self,
+        source: Padded,
+        target: Padded,
+        probe: Probe,
+        position: int | None,
+        first_layers: Mapping[str, int],
+    ) -> None:
         config = self.network.config
-        parameters: Counter[str] = Counter()
-        for path, tensor in self.network.named_parameters():
-            parameters[part_of(path)] += tensor.numel()
-        d_k = config.d_model // config.heads
-        self.info = Architecture(
-            shapes=dict.fromkeys(SITES, (config.layers, config.heads)),
-            kv_heads=config.heads,
-            d_model=config.d_model,
-            d_k=d_k,
-            d_ff=config.d_ff,
-            vocab_size=config.vocab_size,
-            max_tokens=config.max_tokens,
-            scale=d_k**-0.5,
-            positions="sinusoidal" if config.positional else "none",
-            pre_norm=config.pre_norm,
-            parameters=parameters,
-            causal=config.causal,
-            open_blocks=True,
-            usual_tokens=checkpoint.training.get("usual_tokens"),
-        )
+        if first_layers["encoder"] == config.layers:  # the probe has the encoder's output
+            memory = probe("encoder.output", torch.empty(*source.ids.shape, config.d_model))
+        else:
+            memory = self.network.encode(source.ids, probe)
+        x = self.network.decode(target.ids, memory, source.ids, probe)
+        if probe.touches("logits"):
+            probe("logits", self.network.unembed(x if position is None else x[:, [position]]))
 
-    def translate_all(self, texts: Sequence[str]) -> list[str]:
-        return [result.text for result in self.search_all(list(map(self.encode, texts)))]
+    def cached_decoder(self, source: Ids, probe: Probe) -> NextLogits:
+        return CachedDecoder(self.network, source, probe)
 
-    def search_all(self, sources: Sequence[Ids], off: Collection[str] = ()) -> list[Generation]:
-        """What a greedy `search` gives for each source, in far less time."""
-        if len(sources) == 1 or "padding_mask" in off or "causal_mask" in off:
-            return [self.search(source, off=off) for source in sources]
-        outputs = greedy_all(self.network, sources, Probe(edits=edits_for(self.info, off)))
-        return [Generation(self._decode(ids), ids, ids[-1] == END) for ids in outputs]
+    def greedy_batch(self, sources: Sequence[Ids], probe: Probe) -> list[Ids]:
+        return greedy_all(self.network, sources, probe)
 
     @torch.no_grad()
     def predict(self, hidden: np.ndarray) -> np.ndarray:
         return self.network.unembed(self.network.decoder_norm(torch.tensor(hidden))).numpy()
 
-    def output_projection(self, kind: str, layer: int) -> np.ndarray:
-        stack, sublayer = SITES[kind]
-        w_o = self.network.get_parameter(f"{stack}.{layer}.{sublayer}_attention.w_o.weight")
-        return w_o.numpy().T.reshape(-1, self.info.d_k, self.info.d_model)
-
-    def position_table(self, length: int) -> np.ndarray | None:
-        if self.info.positions == "none":
-            return None
-        return positional_encoding(length, self.info.d_model).numpy()
-
     def code(self, part: Part) -> list[Callable[..., object]]:
         if part == "stack":
             return [Transformer.forward, Transformer.embed, Transformer.encode, Transformer.decode]
-        return (
-            [DecoderLayer.forward] if part == "layer" else [attention, MultiHeadAttention.forward]
-        )
+        if part == "layer":
+            return [DecoderLayer.forward]
+        return [attention, MultiHeadAttention.forward]
 
-    def gain_and_bias(self, stack: str, layer: int, sublayer: str) -> tuple[np.ndarray, np.ndarray]:
-        """The learnt parameters of one sublayer's LayerNorm."""
-        norm = f"{stack}.{layer}.around_{sublayer}.norm"
-        gain, bias = (self.network.get_parameter(f"{norm}.{name}") for name in ("weight", "bias"))
-        return gain.numpy(), bias.numpy()
 
-    def _encode(self, text: str, as_target: bool) -> Ids:
-        ids = self._tokenizer.encode(text)
+class NativeTokenizer(Tokenizer):
+    """One vocabulary serves both languages, and every sentence ends with the end token."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._pieces = checkpoint.tokenizer
+        self.max_tokens = checkpoint.network.config.max_tokens
+
+    def decode(self, ids: Ids) -> str:
+        return self._pieces.decode(ids)
+
+    def encode_word(self, word: str) -> Ids:
+        return tuple(self._pieces.encode(word))
+
+    def spelling(self, token_id: int, as_target: bool = False) -> bytes | str:
+        return self._pieces.spelling(token_id)
+
+    def _encode(self, text: str, as_target: bool, chat: bool) -> Ids:
+        ids = self._pieces.encode(text)
         return (*ids, END) if ids else ()
 
-    def _encode_word(self, word: str) -> Ids:
-        return tuple(self._tokenizer.encode(word))
 
-    def _decode(self, ids: Ids) -> str:
-        return self._tokenizer.decode(ids)
+class NativeWeights(Weights):
+    def __init__(self, network: Transformer) -> None:
+        self._network = network
 
-    def _spelling(self, token_id: int, as_target: bool) -> bytes | str:
-        return self._tokenizer.spelling(token_id)
+    def embedding_table(self) -> np.ndarray:
+        return self._array("embedding.weight")
 
-    def _embedding_table(self) -> np.ndarray:
-        return self.network.embedding.weight.numpy()
+    def position_table(self, length: int) -> np.ndarray | None:
+        config = self._network.config
+        return positional_encoding(length, config.d_model).numpy() if config.positional else None
 
-    def _forward(self, source: Padded, target: Padded, probe: Probe, logits: bool) -> None:
-        self.network(source.ids, target.ids, probe)
+    def output_projection(self, kind: str, layer: int) -> np.ndarray:
+        config = self._network.config
+        w_o = self._array(f"{site(kind, layer)}_attention.w_o.weight").T
+        return w_o.reshape(config.heads, -1, config.d_model)
 
-    def _next_logits(self, source: Ids, probe: Probe) -> NextLogits:
-        return ReusingDecoder(self.network, [source], probe)
+    def output_bias(self, kind: str, layer: int) -> np.ndarray:
+        return self._array(f"{site(kind, layer)}_attention.w_o.bias")
+
+    def norm(self, name: str) -> Norm | None:
+        layer, _, sublayer = name.rpartition(".")
+        path = f"{layer}.around_{sublayer}.norm" if layer else f"{name}_norm"
+        module = self._network.get_submodule(path)
+        if not isinstance(module, nn.LayerNorm):
+            return None
+        gain, bias = self._array(f"{path}.weight"), self._array(f"{path}.bias")
+        return Norm(gain, bias, module.eps, centred=True)
+
+    def unembedding(self) -> tuple[np.ndarray, np.ndarray]:
+        table = self.embedding_table()
+        return table, np.zeros(len(table), table.dtype)
+
+    def _array(self, name: str) -> np.ndarray:
+        return self._network.get_parameter(name).detach().numpy()
+
+
+def describe(checkpoint: Checkpoint) -> Architecture:
+    config = checkpoint.network.config
+    parameters: Counter[str] = Counter()
+    for name, tensor in checkpoint.network.named_parameters():
+        parameters[part_of(name)] += tensor.numel()
+    d_k = config.d_model // config.heads
+    return Architecture(
+        shapes=dict.fromkeys(SITES, (config.layers, config.heads)),
+        kv_heads=config.heads,
+        d_model=config.d_model,
+        d_k=d_k,
+        d_ff=config.d_ff,
+        vocab_size=config.vocab_size,
+        max_tokens=config.max_tokens,
+        scale=d_k**-0.5,
+        positions="sinusoidal" if config.positional else "none",
+        norm_place="pre" if config.pre_norm else "post",
+        parameters=parameters,
+        causal=config.causal,
+        open_blocks=True,
+        usual_tokens=checkpoint.training.get("usual_tokens"),
+        dropout=config.dropout,
+    )
 
 
 def part_of(parameter_name: str) -> str:
     """Which part of the architecture a parameter belongs to."""
-    for mark, part in ("norm", "norms"), ("attention", "attention"), ("feed", "feed_forward"):
-        if mark in parameter_name:
-            return part
+    if "norm" in parameter_name:
+        return "norms"
+    if "attention" in parameter_name:
+        return "attention"
+    if "feed_forward" in parameter_name:
+        return "feed_forward"
     return "embeddings"

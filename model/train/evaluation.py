@@ -3,16 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import torch
-
-from ..backends.kv_cache import ReusingDecoder
-from ..decoding import Ids
-from ..probe import NO_PROBE, Probe
+from ..backends.kv_cache import greedy_all
 from ..text.cleaning import is_chinese, is_traditional, is_unspaced, normalise
 from ..text.tokenizer import END, Tokenizer
 from ..transformer import Transformer
-
-_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -21,33 +15,6 @@ class Score:
     chrf: float
     bleu_signature: str
     chrf_signature: str
-
-
-def length_limit(source_length: int, max_tokens: int) -> int:
-    """How many tokens a translation may take before it is cut off."""
-    return min(max_tokens, 2 * source_length + 10)
-
-
-@torch.no_grad()
-def greedy_all(network: Transformer, sources: Sequence[Ids], probe: Probe = NO_PROBE) -> list[Ids]:
-    """Greedy outputs, made in batches of similar length."""
-    order = sorted(range(len(sources)), key=lambda i: len(sources[i]))
-    limits = [length_limit(len(source), network.config.max_tokens) for source in sources]
-    outputs: list[Ids] = [()] * len(sources)
-    for start in range(0, len(order), _BATCH):
-        members = order[start : start + _BATCH]
-        decoder = ReusingDecoder(network, [sources[i] for i in members], probe)
-        rows = list(range(len(members)))
-        while members:
-            so_far = [outputs[i] for i in members]
-            logits = decoder.step(so_far, rows, reuse=network.config.causal and bool(so_far[0]))
-            rows = []
-            for row, (i, token) in enumerate(zip(members, logits.argmax(-1).tolist(), strict=True)):
-                outputs[i] += (token,)
-                if token != END and len(outputs[i]) < limits[i]:
-                    rows.append(row)
-            members = [members[row] for row in rows]
-    return outputs
 
 
 def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[str]) -> list[str]:

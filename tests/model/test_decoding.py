@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from attention_lab.model import Sampling, decoding
 from attention_lab.model.analysis import predictions
-from attention_lab.model.train.evaluation import length_limit
+from attention_lab.model.decoding import length_limit
 
 END = {0}
 seeds = st.integers(0, 10_000)

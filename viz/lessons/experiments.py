@@ -3,7 +3,7 @@
 import streamlit as st
 
 from attention_lab.model.analysis import ablation, experiments
-from attention_lab.model.transformer import AddAndNorm, Transformer
+from attention_lab.model.transformer import EncoderLayer, Transformer
 from attention_lab.viz.figures import markup
 from attention_lab.viz.shell import draw, pickers, texts, widgets
 from attention_lab.viz.shell.lesson import NOTHING, Lesson, Page, View, generate, run, shown
@@ -94,12 +94,12 @@ def score_scale(lesson: Lesson) -> None:
 
 def residual(lesson: Lesson) -> None:
     _compare(lesson, ablation.residual_names(lesson.info))
-    lesson.explain(_BLOCK, AddAndNorm.forward, ablation.edits_for)
+    lesson.explain(_BLOCK, EncoderLayer.forward, ablation.edits_for)
 
 
 def feed_forward(lesson: Lesson) -> None:
     _compare(lesson, ablation.feed_forward_names(lesson.info))
-    lesson.explain(r"x + \mathrm{FFN}(x)", AddAndNorm.forward, ablation.edits_for)
+    lesson.explain(r"x + \mathrm{FFN}(x)", EncoderLayer.forward, ablation.edits_for)
 
 
 def cross_attention(lesson: Lesson) -> None:

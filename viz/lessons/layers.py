@@ -7,7 +7,7 @@ from attention_lab.model import Backend, Trace
 from attention_lab.model.analysis import experiments, predictions, simulations
 from attention_lab.model.backends.native import NativeBackend
 from attention_lab.model.decoding import Ids
-from attention_lab.model.transformer import AddAndNorm, FeedForward
+from attention_lab.model.transformer import EncoderLayer, FeedForward
 from attention_lab.viz.figures import charts, markup, style
 from attention_lab.viz.figures.diagram import Block, Stack, diagram
 from attention_lab.viz.figures.heatmaps import Span, heatmap, outline
@@ -71,7 +71,7 @@ def block(lesson: Lesson) -> None:
         st.html(markup.table(numbers, ["", t("mean"), t("variance")]))
     lesson.explain(
         rf"{_PRE if pre_norm else _POST}, \qquad {_NORM}",
-        AddAndNorm.forward,
+        EncoderLayer.forward,
         simulations.standardise,
     )
 
@@ -176,7 +176,7 @@ def order(lesson: Lesson) -> None:
             height=440,
         )
         draw.figure("lengths", figure)
-    code = [AddAndNorm.forward] if lesson.info.open_blocks else lesson.backend.code("layer")
+    code = [EncoderLayer.forward] if lesson.info.open_blocks else lesson.backend.code("layer")
     lesson.explain(_PRE if lesson.info.pre_norm else _POST, *code)
 
 

@@ -1,135 +1,146 @@
 """The backend for encoder-only, decoder-only and encoder-decoder models from transformers."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ...decoding import Ids, NextLogits, parent_rows
-from ...probe import NO_PROBE, Probe
-from ...text.tokens import Token
-from ...trace import site
-from ..architecture import Architecture
+from ...probe import Probe
 from ..backend import Backend, Padded, Part
-from . import inspection
-from .probing import Call, attention, probing, record_input, record_output
-from .vocabulary import Vocabulary
+from . import description, probing
+from .probing import Call
+from .tokenizer import HubTokenizer
+from .trial import Layer, Trial, last_norm, read_layer, watch
+from .weights import HubWeights
 
-MOST_TOKENS = 512
+Head = Literal["tokens", "labels", "none"]  # what a model's output layer scores
 
 
 class HubBackend(Backend):
-    def __init__(self, name: str, network: Any, tokenizer: Any, predicts: bool) -> None:
-        super().__init__(name)
-        self.network = network.eval().requires_grad_(False)
-        self._vocabulary = Vocabulary(tokenizer)
-        self._stacks = inspection.find_stacks(network)
-        self._predicts = predicts
-        self._translates = len(self._stacks) == 2
-        # The attention sublayers of each stack, in the order in which they run.
-        kinds = {"encoder": ["encoder"], "decoder": ["decoder", "cross"][: len(self._stacks)]}
-        self._sites = {
-            name: [(kind, n) for n in range(len(stack.layers)) for kind in kinds[name]]
-            for name, stack in self._stacks.items()
-        }
-        self._all_sites = [each for sites in self._sites.values() for each in sites]
-        config = getattr(network, "generation_config", None) or network.config
-        ends = getattr(config, "eos_token_id", None)
-        self._ends = frozenset(ends if isinstance(ends, list) else [] if ends is None else [ends])
-        self._start = (config.decoder_start_token_id,) if self._translates else ()
-        self._pad = tokenizer.pad_token_id or 0
-        self.info = self._inspect(int(min(MOST_TOKENS, tokenizer.model_max_length)))
+    """It puts hooks into `network`, so that must be its own."""
 
-    @property
-    def mask_token(self) -> Token | None:
-        mask_id = self._vocabulary.mask_id
-        return None if mask_id is None or not self._predicts else self.tokens([mask_id])[0]
+    tokenizer: HubTokenizer
 
     @torch.no_grad()
-    def predict(self, hidden: np.ndarray) -> np.ndarray:
-        """Run one token, swap `hidden` in after the last layer, and let the model finish."""
-        swapped = torch.tensor(hidden).reshape(-1, 1, self.info.d_model)
-        one = self._padded([(self._pad + 1,)])
-        with probing(Call(NO_PROBE, list(self._all_sites), last_output=swapped)):
-            return self._logits(one, one).numpy().reshape(*hidden.shape[:-1], -1)
+    def __init__(self, name: str, network: Any, tokenizer: Any, head: Head, causal: bool) -> None:
+        super().__init__(name)
+        self.network = network.eval().requires_grad_(False)
+        self._head = head
+        self._stacks = description.find_stacks(network, causal)
+        self._read_special_ids(tokenizer)
+        for stack_name, stack in self._stacks.items():
+            for module in stack.layers:
+                probing.probe_layer(module, stack_name)
 
-    def output_projection(self, kind: str, layer: int) -> np.ndarray:
-        w_o = inspection.matrix(self._projections[kind, layer]).numpy()
-        return w_o.reshape(self.info.shapes[kind][1], -1, self.info.d_model)
+        source, target = self.pad([(5, 6, 7)]), self.pad([(8, 9, 10)])
+        trial = watch(network, self._stacks, lambda probe: self._run(source, target, probe))
+        names = [layer for stack in self._stacks for layer in trial.layers(stack)]
+        layers = {layer: read_layer(trial, layer) for layer in names}
+        max_tokens = int(min(description.MOST_TOKENS, tokenizer.model_max_length))
+        counted = network.base_model if head == "none" else network
+        info = description.describe(counted, self._stacks, trial, layers, max_tokens=max_tokens)
+        labels = network.config.id2label if head == "labels" else {}
+        self.info = replace(
+            info,
+            vocab_size=trial.tensors["logits"].size(-1) if head == "tokens" else info.vocab_size,
+            predicts=head == "tokens",
+            labels=tuple(str(labels[i]) for i in sorted(labels)),
+            chats=head == "tokens" and info.has_decoder and bool(tokenizer.chat_template),
+        )
+        self.tokenizer = HubTokenizer(tokenizer, self.info)
+        _, positions = description.find_positions(next(iter(self._stacks.values())).module, trial)
+        self.weights = HubWeights(network, self.info, trial, layers, positions)
+        self._install_hooks(trial, layers)
 
-    def position_table(self, length: int) -> np.ndarray | None:
-        if self._positions is None:
-            return None
-        if self.info.positions == "rotary":
-            return torch.outer(torch.arange(length).float(), self._positions).cos().numpy()
-        return self._positions[:length].numpy()
+    def _read_special_ids(self, tokenizer: Any) -> None:
+        configs = getattr(self.network, "generation_config", None), self.network.config, tokenizer
 
-    def code(self, part: Part) -> list[Callable[..., object]]:
-        stack = next(iter(self._stacks.values()))
-        module = {"stack": stack.module, "layer": stack.layers[0]}.get(part)
-        return [attention if module is None else type(module).forward]
+        def find(name: str) -> Ids:
+            values = [getattr(config, name, None) for config in configs]
+            value = next((value for value in values if value is not None), [])
+            return tuple(value) if isinstance(value, list) else (value,)
 
-    def _encode(self, text: str, as_target: bool) -> Ids:
-        if not self._vocabulary.encode_plain(text):
-            return ()
-        if not as_target:
-            return self._vocabulary.encode(text)
-        if self._translates:
-            return self._vocabulary.encode_target(text)
-        return self._vocabulary.encode_continuation(text)
+        self.end_ids = frozenset(find("eos_token_id"))
+        self.pad_id = tokenizer.pad_token_id or 0
+        if self.network.config.is_encoder_decoder:
+            self.start_ids = find("decoder_start_token_id")
 
-    def _encode_pair(self, first: str, second: str) -> Ids:
-        return self._vocabulary.encode(first, second)
+    def _install_hooks(self, trial: Trial, layers: dict[str, Layer]) -> None:
+        """Name the tensors whose modules the trial run has found."""
+        inputs, outputs = {}, {}  # by module, since several layers may share one
+        for layer_name, layer in layers.items():
+            for name, sublayer in layer.sublayers.items():
+                if sublayer.projection:
+                    inputs[trial.attention[f"{layer_name}.{name}"][0]] = f"{name}.x"
+                if sublayer.update:
+                    outputs[sublayer.update.module] = f"{name}.update"
+                if sublayer.norm and layer.norm_place == "post":
+                    inputs[sublayer.norm.module] = f"{name}.sum"
+                    outputs[sublayer.norm.module] = f"{name}.normed"
+        for module, name in inputs.items():
+            probing.swap_input(module, probing.in_layer(name))
+        for module, name in outputs.items():
+            probing.swap_output(module, probing.in_layer(name))
 
-    def _encode_word(self, word: str) -> Ids:
-        return self._vocabulary.encode_continuation(word)
-
-    def _decode(self, ids: Ids) -> str:
-        text = "".join(token.text for token in self.tokens(ids, as_target=True))
-        return text.strip() if self._translates else text
-
-    def _spelling(self, token_id: int, as_target: bool) -> bytes | str:
-        return self._vocabulary.spelling(token_id, as_target)
-
-    def _embedding_table(self) -> np.ndarray:
-        return np.asarray(self.network.get_input_embeddings().weight.numpy())
-
-    def _forward(self, source: Padded, target: Padded, probe: Probe, logits: bool) -> None:
-        with probing(Call(probe, list(self._all_sites))):
-            if "decoder" in self._stacks or (logits and self._predicts):
-                probe("logits", self._logits(source, target))
+        for table in {stack.module.get_input_embeddings() for stack in self._stacks.values()}:
+            probing.swap_output(table, probing.token_embedding)
+        for name, stack in self._stacks.items():
+            if norm := last_norm(trial, name):
+                probing.swap_output(norm.module, probing.named(f"{name}.output"))
             else:
-                self.network.base_model(**self._inputs(source, target))
+                last = len(trial.layers(name)) - 1
+                probing.swap_output(stack.layers[-1], probing.after_layer(last, f"{name}.output"))
+        if self._head == "tokens":
+            probing.swap_input(self.network.get_output_embeddings(), probing.wanted_position)
 
-    def _logits(self, source: Padded, target: Padded) -> Tensor:
-        logits: Tensor = self.network(**self._inputs(source, target)).logits
-        return logits
+    def _forward(
+        self,
+        source: Padded,
+        target: Padded,
+        probe: Probe,
+        position: int | None,
+        first_layers: Mapping[str, int],
+    ) -> None:
+        if not probe.touches("logits"):
+            position = 0  # the output layer is costly, and one position is the least it can do
+        with probing.probing(Call(probe, list(self._stacks), first_layers, position)):
+            self._run(source, target, probe, self._segments(source))
 
-    def _inputs(self, source: Padded, target: Padded) -> dict[str, Any]:
+    def _run(
+        self, source: Padded, target: Padded, probe: Probe, segments: Tensor | None = None
+    ) -> None:
         first = source if "encoder" in self._stacks else target
         inputs: dict[str, Any] = {"input_ids": first.ids, "attention_mask": first.real.long()}
-        if self._translates:
-            inputs |= {
-                "decoder_input_ids": target.ids,
-                "decoder_attention_mask": target.real.long(),
-            }
+        if segments is not None:
+            inputs["token_type_ids"] = segments
         if "decoder" in self._stacks:
-            return inputs | {"use_cache": False}
-        starts = torch.tensor(
-            [[self._vocabulary.second_segment(row)] for row in first.ids.tolist()]
-        )
-        second = torch.arange(first.ids.size(1)) >= starts
-        return inputs | ({"token_type_ids": second.long()} if second.any() else {})
+            inputs["use_cache"] = False
+        if len(self._stacks) == 2:
+            inputs["decoder_input_ids"] = target.ids
+            inputs["decoder_attention_mask"] = target.real.long()
+        if self._head == "none":
+            self.network.base_model(**inputs)
+            return
+        logits = self.network(**inputs, return_dict=True).logits
+        probe("logits", logits[:, None] if self._head == "labels" else logits)
 
-    def _next_logits(self, source: Ids, probe: Probe) -> NextLogits:
-        """Each step feeds only the newest token, and reuses the keys and values of the rest."""
-        prefix, memory = source, None
-        if self._translates:
-            with probing(Call(probe, list(self._sites["encoder"]))):
+    def _segments(self, source: Padded) -> Tensor | None:
+        """For an encoder that is told so, 0 on the first sentence of a pair and 1 on the second."""
+        starts = [[self.tokenizer.second_segment(row)] for row in source.ids.tolist()]
+        second = torch.arange(source.ids.size(1)) >= torch.tensor(starts)
+        return second.long() if second.any() and not self.info.has_decoder else None
+
+    def cached_decoder(self, source: Ids, probe: Probe) -> NextLogits:
+        """Each step feeds only the newest token, and transformers keeps the keys and values."""
+        memory = None
+        if self.info.translates:
+            with probing.probing(Call(probe, ["encoder"])):
                 memory = self._stacks["encoder"].module(input_ids=torch.tensor([source]))[0]
-            prefix = self._start
+            probe.inside("encoder").check_edits()
         cache: Any = None
         previous: Sequence[Ids] = ()
 
@@ -140,69 +151,34 @@ class HubBackend(Backend):
                     cache.reorder_cache(torch.tensor(parents))
                 fed = torch.tensor([ids[-1:] for ids in outputs])
             else:
-                cache, fed = None, torch.tensor([prefix + ids for ids in outputs])
+                cache = None
+                fed = torch.tensor([self.decoder_input(source, ids) for ids in outputs])
             inputs: dict[str, Any] = {"input_ids": fed}
             if memory is not None:
-                inputs = {
-                    "decoder_input_ids": fed,
-                    "encoder_outputs": (memory.expand(len(fed), -1, -1),),
-                }
-            with probing(Call(probe, list(self._sites["decoder"]))):
-                result = self.network(**inputs, cache=cache, use_cache=True)
+                memories = memory.expand(len(fed), -1, -1)
+                inputs = {"decoder_input_ids": fed, "encoder_outputs": (memories,)}
+            with probing.probing(Call(probe, ["decoder"], position=-1)):
+                result = self.network(**inputs, cache=cache, use_cache=True, return_dict=True)
             cache, previous = result.past_key_values, outputs
-            return np.asarray(result.logits[:, -1].numpy())
+            return result.logits[:, -1].numpy()
 
         return next_logits
 
     @torch.no_grad()
-    def _inspect(self, max_tokens: int) -> Architecture:
-        """Install the hooks, and learn the sizes from a trial run."""
-        for name, stack in self._stacks.items():
-            record_input(stack.layers[0], f"{name}.input")
-            for n, layer in enumerate(stack.layers):
-                last = layer is stack.layers[-1] and name == list(self._stacks)[-1]
-                record_output(layer, f"{name}.{n}.output", last)
-        call, trial = Call(Probe(record=True), list(self._all_sites)), self._padded([(5, 6)])
-        finder = inspection.ProjectionFinder(self.network, call)
-        with probing(call):
-            inputs = self._inputs(trial, trial)
-            if self._translates:
-                result = self.network(**inputs, output_hidden_states=True)
-                last_state = result.decoder_hidden_states[-1]
-            else:
-                last_state = self.network.base_model(**inputs).last_hidden_state
-        finder.close()
-        if call.sites:
-            raise NotImplementedError("its attention cannot be recorded")
-        self._projections = dict(zip(self._all_sites, finder.found, strict=True))
-        for where, module in zip(self._all_sites, call.modules, strict=True):
-            record_input(module, f"{site(*where)}.x")
+    def predict(self, hidden: np.ndarray) -> np.ndarray:
+        """Run one token for each vector, swap that in after the last layer, and let it finish."""
+        vectors = torch.tensor(hidden).reshape(-1, 1, self.info.d_model)
+        depths = {stack: self.info.shapes[stack][0] for stack in self._stacks}
+        stack, depth = list(depths.items())[-1]
+        probe = Probe(["logits"], {f"{stack}.{depth - 1}.output": lambda _: vectors})
+        tokens = self.pad([(5,)] * len(vectors))
+        self._forward(tokens, tokens, probe, None, first_layers=depths)
+        return probe.tensors["logits"].numpy().reshape(*hidden.shape[:-1], -1)
 
-        seen = call.probe.tensors
-        first, last_name = next(iter(self._stacks.values())), list(self._stacks)[-1]
-        last_layer = len(self._stacks[last_name].layers) - 1
-        positions, self._positions = inspection.find_positions(first.module)
-        if self._positions is not None and positions != "rotary":
-            max_tokens = min(max_tokens, len(self._positions))
-        a_site = site(*self._all_sites[0])
-        return Architecture(
-            shapes={k: (n + 1, seen[f"{site(k, n)}.q"].size(1)) for k, n in self._all_sites},
-            kv_heads=call.kv_heads,
-            d_model=seen[f"{last_name}.input"].size(-1),
-            d_k=seen[f"{a_site}.q"].size(-1),
-            d_ff=inspection.feed_forward_width(first.layers[0]),
-            vocab_size=len((self.network.get_output_embeddings()).weight),
-            max_tokens=min(
-                max_tokens, getattr(self.network.config, "max_position_embeddings", 512)
-            ),
-            scale=float(seen[f"{a_site}.scale"]),
-            positions=positions,
-            # Only a pre-norm stack needs one more norm after its last layer.
-            pre_norm=not torch.equal(last_state, seen[f"{last_name}.{last_layer}.output"]),
-            parameters=inspection.count_parameters(
-                self.network if self._predicts else self.network.base_model,
-                self._stacks,
-                [*call.modules, *finder.found],
-            ),
-            predicts=self._predicts,
-        )
+    def code(self, part: Part) -> list[Callable[..., object]]:
+        stack = next(iter(self._stacks.values()))
+        if part == "stack":
+            return [type(stack.module).forward]
+        if part == "layer":
+            return [type(stack.layers[0]).forward]
+        return [probing.attention]

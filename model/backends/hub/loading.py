@@ -11,7 +11,7 @@ from ...errors import LabError
 from ...store.checkpoint import BUILD_LOCK
 from .backend import HubBackend
 from .files import Progress, check_memory, check_safetensors, fetch
-from .probing import IMPLEMENTATION
+from .probing import IMPLEMENTATION, register_attention
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -35,6 +35,7 @@ def load_hub_model(name: str, folder: Path | None, progress: Progress | None) ->
 
 def _load(name: str, folder: Path) -> HubBackend:
     config = AutoConfig.from_pretrained(folder, **_LOCAL)
+    register_attention()
     kind = _model_class(config)
     with torch.device("meta"):  # counts the parameters without making them
         check_memory(name, 4 * kind.from_config(config, trust_remote_code=False).num_parameters())
@@ -54,7 +55,9 @@ def _load(name: str, folder: Path) -> HubBackend:
     tokenizer = AutoTokenizer.from_pretrained(folder, **_LOCAL)
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise LabError(f"{name} has no tokenizer files")
-    return HubBackend(name, network, tokenizer, predicts=not missing)
+    return HubBackend(
+        name, network, tokenizer, "none" if missing else "tokens", network.can_generate()
+    )
 
 
 def _model_class(config: Any) -> Any:

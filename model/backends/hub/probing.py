@@ -4,10 +4,11 @@ The attention function and the hooks are installed once and keep nothing. Each f
 the call that it is part of in a context variable, so threads never see one another's tensors.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,32 +17,46 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from ...probe import Probe
-from ...trace import site
 
 IMPLEMENTATION = "attention_lab"
 
 
 @dataclass
 class Call:
-    """One pass through a model. Attention sublayers are told apart by the order they run in."""
+    """One pass through a model, and how far it has got.
+
+    Layers are numbered as they run, since a model such as ALBERT runs one module many times.
+    """
 
     probe: Probe
-    sites: list[tuple[str, int]]  # the (kind, layer) of each one still to come
-    last_output: Tensor | None = None  # stands in for the output of the last layer
-    modules: list[nn.Module] = field(default_factory=list)  # those that have run
-    kv_heads: int = 0
+    stacks: list[str]  # those that have yet to look up their token embeddings
+    first_layers: Mapping[str, int] = field(default_factory=dict)  # earlier ones are skipped
+    position: int | None = None  # the only one for which logits are wanted
+    stack: str = ""
+    layer: int = -1
+    attended: int = 0  # attention sublayers that have run in this layer
+    handed_on: tuple[Any, ...] | None = None  # what the last layer returned beside its output
+    on_attention: Callable[..., None] | None = None  # told of each, during the trial run
+
+    def in_layer(self) -> Probe:
+        return self.probe.inside(f"{self.stack}.{self.layer}")
+
+    def next_attention(self) -> Probe:
+        """A layer's first attention is self-attention, and its second is cross attention."""
+        self.attended += 1
+        return self.in_layer().inside("self" if self.attended == 1 else "cross")
 
 
-_CALL: ContextVar[Call] = ContextVar("call")
+CALL: ContextVar[Call] = ContextVar("call")
 
 
 @contextmanager
 def probing(call: Call) -> Iterator[Call]:
-    token = _CALL.set(call)
+    token = CALL.set(call)
     try:
         yield call
     finally:
-        _CALL.reset(token)
+        CALL.reset(token)
 
 
 def attention(
@@ -52,21 +67,21 @@ def attention(
     attention_mask: Tensor | None,
     scaling: float | None = None,
     position_bias: Tensor | None = None,
+    softcap: float | None = None,
     **options: Any,
 ) -> tuple[Tensor, Tensor]:
     """softmax(scale · q kᵀ + bias) v: the arithmetic of transformers' eager attention."""
-    if options.get("softcap") or options.get("s_aux") is not None:
-        raise NotImplementedError("its attention caps scores or has sinks")
-    call = _CALL.get()
-    probe = call.probe.inside(site(*call.sites.pop(0)))
-    call.modules.append(module)
-    call.kv_heads = key.size(1)
+    call = CALL.get()
+    probe = call.next_attention()
+    if call.on_attention:
+        call.on_attention(module, kv_heads=key.size(1), softcap=softcap, **options)
     if (sharers := query.size(1) // key.size(1)) > 1:  # grouped keys and values
         key, value = key.repeat_interleave(sharers, 1), value.repeat_interleave(sharers, 1)
     q, k, v = probe("q", query), probe("k", key), probe("v", value)
     scale = q.size(-1) ** -0.5 if scaling is None else scaling
-    probe("scale", torch.tensor(scale))
-    scores = (q @ k.transpose(-2, -1)).mul_(scale)
+    scores = (q @ k.transpose(-2, -1)).mul_(probe("scale", torch.tensor(scale)))
+    if softcap is not None:
+        scores = softcap * torch.tanh(scores / softcap)
     if position_bias is not None:
         scores += probe("bias", position_bias)
     if attention_mask is None:
@@ -79,23 +94,75 @@ def attention(
     return probe("heads", weights @ v).transpose(1, 2).contiguous(), weights
 
 
-AttentionInterface.register(IMPLEMENTATION, attention)
-AttentionMaskInterface.register(IMPLEMENTATION, eager_mask)  # or the causal mask would be lost
+def register_attention() -> None:
+    AttentionInterface.register(IMPLEMENTATION, attention)
+    AttentionMaskInterface.register(IMPLEMENTATION, eager_mask)  # or the causal mask would be lost
 
 
-def record_input(module: nn.Module, name: str) -> None:
-    def hook(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        _CALL.get().probe(name, args[0] if args else kwargs["hidden_states"])
+def probe_layer(layer: nn.Module, stack: str) -> None:
+    layer.forward = partial(_run_layer, layer.forward, stack)
+
+
+def _run_layer(forward: Callable[..., Any], stack: str, *args: Any, **kwargs: Any) -> Any:
+    """Probe a layer's input and output, or skip the layer."""
+    call = CALL.get()
+    if call.stack != stack:
+        call.stack, call.layer = stack, -1
+    call.layer += 1
+    call.attended = 0
+    probe = call.in_layer()
+
+    x = args[0] if args else kwargs.pop("hidden_states")
+    if call.layer == 0:
+        x = call.probe(f"{stack}.input", x)
+    # The first layer always runs, since it may make something for the rest: T5's position bias.
+    if call.layer == 0 or call.layer >= call.first_layers.get(stack, 0):
+        x = forward(probe("input", x), *args[1:], **kwargs)
+        call.handed_on = None
+        if not isinstance(x, Tensor):
+            x, call.handed_on = x[0], tuple(x[1:])
+    x = probe("output", x)
+    return x if call.handed_on is None else (x, *call.handed_on)
+
+
+Swap = Callable[[Call, Tensor], Tensor]
+
+
+def swap_input(module: nn.Module, swap: Swap) -> None:
+    def hook(_: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if args:
+            return (swap(CALL.get(), args[0]), *args[1:]), kwargs
+        return args, kwargs | {"hidden_states": swap(CALL.get(), kwargs["hidden_states"])}
 
     module.register_forward_pre_hook(hook, with_kwargs=True)
 
 
-def record_output(layer: nn.Module, name: str, last: bool) -> None:
-    def hook(module: nn.Module, args: tuple[Any, ...], output: Any) -> Any:
-        call, several = _CALL.get(), isinstance(output, tuple)
-        call.probe(name, output[0] if several else output)
-        if last and call.last_output is not None:
-            return (call.last_output, *output[1:]) if several else call.last_output
-        return output
+def swap_output(module: nn.Module, swap: Swap) -> None:
+    def hook(_: nn.Module, args: tuple[Any, ...], output: Any) -> Any:
+        if isinstance(output, Tensor):
+            return swap(CALL.get(), output)
+        return (swap(CALL.get(), output[0]), *output[1:])
 
-    layer.register_forward_hook(hook)
+    module.register_forward_hook(hook)
+
+
+def in_layer(name: str) -> Swap:
+    """Show the probe a tensor as `name` in whichever layer is running."""
+    return lambda call, x: call.in_layer()(name, x)
+
+
+def named(name: str) -> Swap:
+    return lambda call, x: call.probe(name, x)
+
+
+def after_layer(layer: int, name: str) -> Swap:
+    return lambda call, x: call.probe(name, x) if call.layer == layer else x
+
+
+def token_embedding(call: Call, x: Tensor) -> Tensor:
+    """Two stacks may share one table, so the order of the look-ups tells them apart."""
+    return call.probe(f"{call.stacks.pop(0)}.embedding", x) if call.stacks else x
+
+
+def wanted_position(call: Call, x: Tensor) -> Tensor:
+    return x if call.position is None or x.dim() < 3 else x[:, [call.position]]

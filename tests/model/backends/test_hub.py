@@ -169,10 +169,10 @@ def test_reusing_keys_and_values_equals_a_full_pass_for_each_step(get, name, bea
     def uncached(outputs):
         return np.stack([backend.run([source], [(*ids, 0)])[0].logits[-1] for ids in outputs])
 
-    _, expected = model.decoding.beam_search(uncached, backend._ends, 4, beam)
+    _, expected = model.decoding.beam_search(uncached, backend.end_ids, 4, beam)
     with torch.no_grad():
-        cached = backend._next_logits(source, model.Probe())
-        _, found = model.decoding.beam_search(cached, backend._ends, 4, beam)
+        cached = backend.cached_decoder(source, model.Probe())
+        _, found = model.decoding.beam_search(cached, backend.end_ids, 4, beam)
     assert [branch.ids for branch in found] == [branch.ids for branch in expected]
     assert_allclose(*([b.log_probability for b in tree] for tree in (found, expected)), atol=1e-3)
 
