@@ -4,6 +4,8 @@ import base64
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import numpy as np
+
 from attention_lab.viz.figures.payload import PLOTLY, WEB
 
 ORIGIN = "http://127.0.0.1:1"
@@ -17,7 +19,7 @@ _MOUNT = """async ([place, encoded]) => {
   const parent = document.getElementById(place)
     ?? document.body.appendChild(Object.assign(document.createElement("div"), { id: place }));
   const bytes = Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
-  await mount(parent, bytes, (choices) => (window.sent ??= []).push(choices));
+  window.mounted = mount(parent, bytes, (choices) => (window.sent ??= []).push(choices));
 }"""
 
 DRAWN = """() => !document.querySelector("[data-loading], .lab-figure:not([data-title])")
@@ -37,6 +39,18 @@ _TEXTS = """(root) => {
   const size = (node) => parseFloat(getComputedStyle(node).fontSize);
   return { overlaps, smallest: Math.min(...written.map(size)) };
 }"""
+
+
+def softmax(*shape, causal=False):
+    weights = np.exp(2 * np.random.default_rng(0).normal(size=shape))
+    if causal:
+        weights *= np.tri(shape[-1])
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def words(count):
+    some = ["<s>", "we", "will", "internationally", "明天", "meet", "12", "。"]
+    return [some[i % len(some)] for i in range(count)]
 
 
 class Screen:
@@ -71,15 +85,15 @@ class Screen:
         self.page.goto(path.as_uri())
         return self
 
-    def mount(self, drawing, place="figure", language="en"):
+    def start_mounting(self, drawing, place="figure", language="en"):
         encoded = base64.b64encode(drawing.packed(language)).decode()
         self.page.evaluate(_MOUNT, [place, encoded])
-        return self.page.locator(f"#{place} > .lab")
 
     def show(self, drawing, place="figure", language="en"):
-        root = self.mount(drawing, place, language)
+        self.start_mounting(drawing, place, language)
+        self.page.evaluate("window.mounted")
         self.page.wait_for_function(DRAWN)
-        return root
+        return self.page.locator(f"#{place} > .lab")
 
     def sent(self):
         return self.page.evaluate("window.sent ?? []")
@@ -95,6 +109,7 @@ class Screen:
 
     def save(self, root, ending):
         """The name and the bytes of the file that a figure's button gives."""
+        root.hover()
         with self.page.expect_download() as download:
             root.get_by_role("button", name=ending, exact=True).first.click()
         return download.value.suggested_filename, download.value.path().read_bytes()

@@ -43,11 +43,11 @@ export function measure(matrix, available, family, taller = 1) {
   const labelsOf = (pairs) => pairs.map(([, label]) => label);
   const titleLines = wrapped(matrix.title, available - 4, "bold 16", family);
   const right = matrix.colourBar ? BAR + 14 + widthOf(barLabels(matrix)) : 4;
-  const rowRoom = Math.min(320, Math.max(120, 0.4 * available));
+  const rowRoom = Math.min(320, Math.max(120, (columns ? 0.4 : 0.55) * available));
   const labelWidth = Math.min(rowRoom, widthOf(labelsOf(ticks(rows, rowCount, LINE, LINE))));
   const written = Array.isArray(text);
 
-  // The row title stands upright beside the labels. Where the map is too low for it, it goes above.
+  // The row title stands upright beside the labels. Where the map is too low or narrow for that, it goes above.
   function arrange(upright) {
     const left = (upright ? 26 : 0) + (labelWidth ? labelWidth + 8 : 6);
     const leastCell = written ? widthOf(text.flat()) + 8 : 0;
@@ -78,7 +78,8 @@ export function measure(matrix, available, family, taller = 1) {
   }
 
   const box = arrange(Boolean(rowTitle));
-  return widthOf([rowTitle]) <= box.height + 16 ? box : arrange(false);
+  const cramped = widthOf([rowTitle]) > box.height + 16 || (available < SHRUNK && box.leastWidth > available);
+  return cramped ? arrange(false) : box;
 }
 
 const label = (x, y, turn, anchor, text, more = {}) =>

@@ -27,8 +27,8 @@ function triangle(header, own, row) {
 function bar(value, [low, high], text) {
   const place = (x) => 100 * (x - low) / (high - low || 1);
   const style = `left: ${place(Math.min(value, 0))}%; width: ${place(Math.abs(value)) - place(0)}%`;
-  return html("td", {}, html("div", {}, html("span", {}, text),
-    html("div", { class: "axis", style: `--zero: ${place(0)}%` }, html("i", { class: value < 0 ? "negative" : "", style }))));
+  return html("td", {}, html("span", {}, text),
+    html("div", { class: "axis", style: `--zero: ${place(0)}%` }, html("i", { class: value < 0 ? "negative" : "", style })));
 }
 
 function candidates({ steps, output, wording, sampled }, step, pick) {

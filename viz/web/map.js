@@ -58,7 +58,7 @@ export function map(root, onRow = () => {}) {
 
   function layOut() {
     enlarged = zoom();
-    if (!matrix.fit) root.style.flexBasis = `${enlarged * Math.max(340, measure(matrix, 600, family).leastWidth)}px`;
+    root.style.setProperty("--least-width", `${enlarged * Math.max(340, measure(matrix, 600, family).leastWidth)}px`);
     available = root.clientWidth / enlarged;
     box = measure(matrix, available, family, enlarged);
     const { left, top, width, height, below, whole } = box;
