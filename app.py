@@ -1,10 +1,18 @@
-"""Attention Lab. Start it with `attention-lab`, or with `streamlit run app.py`."""
+"""Attention Lab. Start it with `streamlit run app.py`; options go after `--`."""
+
+import runpy
+from pathlib import Path
 
 import streamlit as st
 
-from attention_lab.viz.shell import frame
+runpy.run_path(str(Path(__file__).with_name("this_package.py")))
 
-st.set_page_config(
-    page_title="Attention Lab", page_icon=frame.ICON, layout="wide", initial_sidebar_state=220
-)
-frame.navigate()
+from attention_lab.viz.shell import frame, server  # noqa: E402
+
+
+def page() -> None:
+    """Runs for every click of every visitor."""
+    frame.navigate()
+
+
+app = st.App(page, middleware=server.MIDDLEWARE, lifespan=server.lifespan)

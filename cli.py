@@ -5,19 +5,15 @@ import importlib
 import io
 import os
 import pkgutil
+import socket
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
 from . import commands
-from .commands.common import note, number
+from .commands.common import OneLineParser, note
+from .viz.shell import options
 
 __all__ = ["main"]
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,23 +40,24 @@ def _fail(message: str, status: int = 1) -> int:
 
 
 def _serve(args: argparse.Namespace) -> None:
-    from attention_lab.serve import serve
+    from streamlit.web import cli
 
-    serve(args.host, args.port, args.models, args.any_model)
+    args.host, args.port = args.host or "127.0.0.1", args.port or 8501
+    family = socket.AF_INET6 if ":" in args.host else socket.AF_INET
+    try:
+        socket.create_server((args.host, args.port), family=family).close()
+    except OSError as error:
+        raise OSError(f"cannot listen on {args.host} port {args.port}: {error.strerror}") from error
+    cli.main(options.streamlit_arguments(args, {}), standalone_mode=False)
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = OneLineParser(
         prog="attention-lab",
         description="See inside a real Transformer. With no command, starts the app.",
     )
     parser.set_defaults(run=_serve)
-    add = parser.add_argument
-    add("--port", type=number(int, 1, 65535), default=8501, metavar="N")
-    add("--host", default="127.0.0.1", metavar="H", help="0.0.0.0 serves a whole class")
-    add("--model", action="append", default=[], dest="models", metavar="M",
-        help="offer this checkpoint folder or hub model too; the first is the default")  # fmt: skip
-    add("--any-model", action="store_true", help="let visitors type any hub name or path")
+    options.add_arguments(parser)
     subparsers = parser.add_subparsers(metavar="COMMAND")
     for _, name, _ in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{name}")

@@ -61,7 +61,10 @@ class Student:
 
     def _check(self, screen: Screen) -> float:
         self.errors += screen.failed
-        self.strangers += screen.query.get("text") != self.sentence
+        if self.sentence is None:  # then it must be an example, and those hold no number
+            self.strangers += any(map(str.isdigit, screen.sentence))
+        else:
+            self.strangers += screen.sentence != self.sentence
         return screen.seconds
 
 

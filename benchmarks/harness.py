@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,13 +64,19 @@ def running(command: Sequence[str], port: int, **options) -> Iterator[Server]:
 
 
 def _answers(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    """Streamlit opens its port before the app has started, so this waits for a reply too."""
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=180) as probe:
+        probe.sendall(b"GET /_stcore/health HTTP/1.0\r\n\r\n")
+        return bool(probe.recv(1))
+    return False
 
 
-def app(*flags: str, port: int | None = None, command: Sequence[str] = APP, **options):
-    port = port or free_port()
-    return running([*command, "--port", str(port), *flags], port, **options)
+def app(*flags: str, settings: Sequence[str] = (), **options):
+    """The app as users start it. `settings` are Streamlit's, and `flags` are ours."""
+    port = free_port()
+    settings = [f"--server.port={port}", "--server.headless=true", *settings]
+    command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"), *settings]
+    return running([*command, "--", *flags], port, **options)
 
 
 def script(path: Path, *flags: str):

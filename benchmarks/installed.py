@@ -33,7 +33,8 @@ def check(requirement: str) -> None:
 
         said = subprocess.check_output([*command, "translate", "I am a student"], **options)
         assert "学生" in said.decode(), said
-        with harness.app(command=command, **options) as server:
+        port = harness.free_port()
+        with harness.running([*command, "--port", str(port)], port, **options) as server:
             with Visitor(server.port, "zh-CN") as visitor:
                 for page, view in all_views():
                     screen = visitor.open(page, view=view)

@@ -24,7 +24,11 @@ class Screen:
 
     query: dict[str, str]  # of the URL, after the run
     seconds: float = 0.0
-    elements: list = field(default_factory=list)
+    placed: dict = field(default_factory=dict)  # each element, by its place on the page
+
+    @property
+    def elements(self) -> list:
+        return [self.placed[place] for place in sorted(self.placed)]
 
     def of(self, kind: str) -> list:
         return [getattr(each, kind) for each in self.elements if each.WhichOneof("type") == kind]
@@ -42,13 +46,18 @@ class Screen:
         return bool(self.of("exception")) or "failure" in dict(_NOTICE.findall(self.markup))
 
     @property
+    def sentence(self) -> str:
+        """What the Sentence box shows."""
+        return next(box.default for box in self.of("text_area") if box.id.endswith("-choice-text"))
+
+    @property
     def drawings(self) -> list[dict]:
         """Each drawing's header, with a Plotly figure's content under "figure"."""
         payloads = [each.bytes for each in self.of("bidi_component") if each.bytes]
         return [json.loads(each[4 : 4 + int.from_bytes(each[:4], "little")]) for each in payloads]
 
     def widget_id(self, key: str) -> str:
-        widgets = [*self.of("button"), *self.of("text_input")]
+        widgets = [*self.of("button"), *self.of("text_area")]
         return next(each.id for each in widgets if each.id.endswith(f"-{key}"))
 
 
@@ -95,9 +104,9 @@ class Visitor:
             message = ForwardMsg.FromString(self._socket.recv(timeout=300))
             kind = message.WhichOneof("type")
             if kind == "new_session":
-                screen.elements.clear()
+                screen.placed.clear()
             elif kind == "delta" and message.delta.HasField("new_element"):
-                screen.elements.append(message.delta.new_element)
+                screen.placed[tuple(message.metadata.delta_path)] = message.delta.new_element
             elif kind == "page_info_changed":
                 text = message.page_info_changed.query_string
                 screen.query = dict(parse_qsl(text, keep_blank_values=True))
@@ -114,6 +123,7 @@ def all_views() -> list[tuple[str, str]]:
     return [
         ("" if page == "overview" else page, key.removesuffix("_look"))
         for page, table in texts.items()
+        if "title" in table
         for key in table
         if key.endswith("_look")
     ]

@@ -1,6 +1,7 @@
 """The app's words. assets/text/ has a folder for each language, and in it a file for each page."""
 
 import tomllib
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -36,3 +37,9 @@ class Words:
     def __call__(self, key: str, /, **values: object) -> str:
         text = self._texts[key]
         return text.format(**values) if values else text
+
+    def problem(self, message: str, code: str, details: Mapping[str, object]) -> str:
+        """A `LabError` in this language. A page words its own codes as `error_<code>`."""
+        errors = table(self.language, "errors")
+        wording = self._texts.get(f"error_{code}") or errors.get(code) or errors["other"]
+        return wording.format(cause=message, **details)

@@ -1,5 +1,6 @@
 """A model's embedding table as a space of words: neighbours, sums and directions."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -48,7 +49,11 @@ class Embeddings:
         self._rows = np.array(list(self._ids.values()), dtype=int)
         self._norms = np.sqrt(np.einsum("ij,ij->i", table, table))[self._rows].clip(1e-12)
         self._folded = np.array([word.casefold() for word in self.words], dtype=object)
-        self._wide = np.array([starts_wide(word) for word in self.words], dtype=bool)
+        self._chinese = np.array([_is_chinese(word) for word in self.words], dtype=bool)
+
+    def __contains__(self, word: str) -> bool:
+        """Whether the word is a single piece."""
+        return word in self._ids
 
     def term(self, word: str, weight: float = 1.0) -> Term:
         pieces = self._split(word)
@@ -67,12 +72,16 @@ class Embeddings:
         return Answer(terms, vector, self.nearest(vector, top, () if keep_inputs else terms))
 
     def nearest(
-        self, vector: np.ndarray, top: int, without: Sequence[Term] = (), wide: bool | None = None
+        self,
+        vector: np.ndarray,
+        top: int,
+        without: Sequence[Term] = (),
+        chinese: bool | None = None,
     ) -> Ranking:
-        """By cosine in full dimension. `wide` keeps only Chinese words, or only the others."""
+        """By cosine in full dimension. `chinese` keeps only Chinese words, or only the others."""
         cosines = self._cosines(vector, without)
-        if wide is not None:
-            cosines[self._wide != wide] = -np.inf
+        if chinese is not None:
+            cosines[self._chinese != chinese] = -np.inf
         best = best_first(cosines, top).tolist() if self.words else []
         return [(self.words[i], float(cosines[i])) for i in best if np.isfinite(cosines[i])]
 
@@ -94,6 +103,10 @@ class Embeddings:
             for spelling in {term.word.casefold(), *(p.label.casefold() for p in term.pieces)}:
                 cosines[self._folded == spelling] = -np.inf
         return np.asarray(cosines)
+
+
+def _is_chinese(word: str) -> bool:
+    return all(unicodedata.name(c, "").startswith("CJK UNIFIED") for c in word)
 
 
 def _as_word(spelling: bytes | str) -> str:

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ..backends import tracing
 from ..backends.backend import Backend
+from ..backends.native import NativeBackend
 from ..decoding import Ids
+from ..errors import LabError
 from ..probe import NO_PROBE
 from ..trace import Attention, Trace
 from ..train.batches import make_batch
@@ -24,10 +27,11 @@ def mask_parts(attention: Attention, causal: bool) -> tuple[np.ndarray, np.ndarr
     return padding, earlier
 
 
-def leaked_weight(masked: Attention, unmasked: Attention) -> float:
-    """The mean share of a real query's weight that goes to keys which the masks had hidden."""
+def leaked_weight(masked: Attention, unmasked: Attention) -> np.ndarray:
+    """For each head, the mean share of a real query's weight on keys that the masks had hidden."""
     real = [not query.padding for query in masked.queries]
-    return float((unmasked.weights * ~masked.allowed[:, None]).sum(axis=-1)[..., real].mean())
+    on_hidden_keys = np.where(masked.allowed[:, None], 0, unmasked.weights).sum(axis=-1)
+    return on_hidden_keys[..., real].mean(axis=-1)  # (layers, heads)
 
 
 def shuffled(source: Ids, seed: int) -> tuple[Ids, np.ndarray]:
@@ -41,14 +45,18 @@ def shuffled(source: Ids, seed: int) -> tuple[Ids, np.ndarray]:
 
 def permutation_gap(plain: Trace, mixed: Trace, order: np.ndarray) -> float:
     """The largest change in any token's encoder output, wherever the token has moved to."""
-    return float(abs(plain.hidden("encoder")[-1][order] - mixed.hidden("encoder")[-1]).max())
+    before, after = plain.tensors["encoder.output"], mixed.tensors["encoder.output"]
+    return float(abs(before[order] - after).max())
 
 
-def padded_batch(backend: Backend, sources: Sequence[Ids], extra: int) -> list[Trace]:
+def padded_batch(
+    backend: Backend, sources: Sequence[Ids], extra: int, keep: Sequence[str]
+) -> list[Trace]:
     """Run the sources padded to `extra` positions past the longest, by adding a longer one."""
     longest = max(sources, key=len)
     filler = longest + longest[-1:] * min(extra, backend.info.max_tokens - len(longest))
-    return backend.run([*sources, filler], [()] * (len(sources) + 1), logits=False)[:-1]
+    no_outputs = [()] * (len(sources) + 1)
+    return tracing.record(backend, [*sources, filler], no_outputs, logits=False, keep=keep)[:-1]
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,9 @@ class Gradients:
     norms: dict[str, float]  # "embedding", "encoder.0", … → the length of that part's gradient
 
 
-def gradient_norms(network: Transformer, source: Ids, output: Ids, epsilon: float) -> Gradients:
+def gradient_norms(backend: Backend, source: Ids, output: Ids, epsilon: float) -> Gradients:
     """Backpropagate one pair's loss, through a twin that reads the shared model's weights."""
+    network = _our_network(backend)
     same_numbers = {id(p): torch.nn.Parameter(p.detach()) for p in network.parameters()}
     twin = copy.deepcopy(network, same_numbers)
     with torch.enable_grad():
@@ -72,10 +81,16 @@ def gradient_norms(network: Transformer, source: Ids, output: Ids, epsilon: floa
     return Gradients(loss.item(), {part: total**0.5 for part, total in squares.items()})
 
 
-def one_by_one_gap(network: Transformer, trace: Trace, stack: str, layer: int) -> float:
+def one_by_one_gap(backend: Backend, trace: Trace, stack: str, layer: int) -> float:
     """Run a feed-forward network on each token alone; the largest change from the real pass."""
-    name = f"{stack}.{layer}"
+    name, network = f"{stack}.{layer}", _our_network(backend)
     x = trace.tensors[f"{name}.ffn.{'normed' if network.config.pre_norm else 'residual'}"]
     feed_forward = network.get_submodule(f"{name}.feed_forward")
     alone = torch.stack([feed_forward(token, NO_PROBE) for token in torch.tensor(x)])
     return float(abs(alone.numpy() - trace.tensors[f"{name}.ffn.update"]).max())
+
+
+def _our_network(backend: Backend) -> Transformer:
+    if not isinstance(backend, NativeBackend):
+        raise LabError("this needs one of our own checkpoints", "needs_open_blocks")
+    return backend.network

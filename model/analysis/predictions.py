@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..backends import tracing
 from ..backends.backend import Backend
 from ..decoding import Ids, Sampling, best_first, sampling_probabilities
 from ..trace import Trace, softmax
@@ -33,7 +34,8 @@ def candidates(
     p = softmax(logits)
     chance = sampling_probabilities(logits, sampling) if sampling else p
     return [
-        Candidate(i, backend.label(i), float(logits[i]), float(p[i]), float(chance[i])) for i in ids
+        Candidate(i, _label(backend, i), float(logits[i]), float(p[i]), float(chance[i]))
+        for i in ids
     ]
 
 
@@ -57,7 +59,7 @@ def replay(
     if not backend.info.causal:  # later tokens change earlier rows, so each step needs its own pass
         logits, weights = logits.copy(), {k: np.zeros_like(w) for k, w in weights.items()}
         for step in range(len(output)):
-            so_far = backend.run([source], [output[: step + 1]])[0]
+            so_far = tracing.record(backend, [source], [output[: step + 1]], keep=())[0]
             logits[step] = so_far.logits[-1]
             for kind, rows in weights.items():
                 newest = so_far.attention[kind].weights[:, :, -1]
@@ -68,10 +70,15 @@ def replay(
 
 def likeliest(backend: Backend, logits: np.ndarray) -> tuple[list[str], np.ndarray]:
     """For each row of logits, the likeliest token's label and its probability."""
-    return [backend.label(i) for i in logits.argmax(axis=-1)], softmax(logits).max(axis=-1)
+    return [_label(backend, i) for i in logits.argmax(axis=-1)], softmax(logits).max(axis=-1)
 
 
 def logit_lens(backend: Backend, trace: Trace, rows: slice) -> list[tuple[list[str], np.ndarray]]:
     """Read the last stack's input, and each layer's output, as if it were the final one."""
     stack = "decoder" if backend.info.has_decoder else "encoder"
     return [likeliest(backend, backend.predict(hidden[rows])) for hidden in trace.hidden(stack)]
+
+
+def _label(backend: Backend, index: int) -> str:
+    """What a logit stands for: a token, or a classifier's label."""
+    return backend.info.labels[index] if backend.info.labels else backend.tokenizer.label(index)

@@ -28,7 +28,9 @@ def tiny_head(
 ) -> dict[str, np.ndarray]:
     """The model's own `attention`, on numbers that were typed in."""
     q, k, v = (torch.tensor(x @ w) for w in (w_q, w_k, w_v))
-    mask = causal_mask(torch.zeros(1, len(x))) | (not causal)
+    mask = causal_mask(torch.zeros(1, len(x)))
+    if not causal:
+        mask = torch.ones_like(mask)
     probe = Probe(record=True)
     output = attention(q, k, v, mask, probe)
     tensors = {"q": q, "k": k, "v": v, **probe.tensors, "output": output}
@@ -39,7 +41,7 @@ def tiny_head(
 class Saturation:
     variance: float  # of the scores
     gradient: float  # the median norm of softmax's Jacobian
-    example: np.ndarray  # one row of weights
+    typical: np.ndarray  # the row whose largest weight is the median one, largest weight first
 
 
 def sample_scores(d_k: int, scaled: bool, keys: int = 8, samples: int = 400) -> Saturation:
@@ -53,7 +55,8 @@ def sample_scores(d_k: int, scaled: bool, keys: int = 8, samples: int = 400) -> 
     p = softmax(scores)
     jacobian = p[:, :, None] * (np.eye(keys) - p[:, None, :])
     gradient = np.median(np.linalg.norm(jacobian, axis=(1, 2)))
-    return Saturation(float(scores.var()), float(gradient), p[0])
+    typical = p[np.argsort(p.max(axis=1))[samples // 2]]
+    return Saturation(float(scores.var()), float(gradient), np.sort(typical)[::-1])
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,17 @@
 """A small Transformer that learns a made-up task while a visitor watches."""
 
 import calendar
+import copy
 import datetime
 import random
-import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Generator
+from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 from typing import Any
 
-from ..backends.native import NativeBackend
-from ..store.checkpoint import Checkpoint, build
+from ..store.checkpoint import Checkpoint, build, zipped
 from ..text.tokenizer import train_tokenizer
 from ..transformer import Config
 from .batches import Batch, make_batch
@@ -20,10 +19,9 @@ from .evaluation import translate_all
 from .history import empty_history, snapshot, snapshot_steps
 from .learning import linear_rate, make_optimiser, train_step
 
-NAME = "mine"
-STEPS, MOST_SECONDS = 600, 180
+STEPS = 600
 _BATCH, _RATE, _WARMUP = 48, 5e-3, 0.15
-_UNSEEN, _CHECK_EVERY = 200, 40
+_UNSEEN, _STEPS_BETWEEN_CHECKS = 200, 30
 
 
 def _letters(rng: random.Random) -> list[str]:
@@ -60,74 +58,101 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Progress:
-    """Replaced as a whole, so that a page on another thread never sees half an update."""
+    """A run after some step, with the model as it then was."""
 
+    checkpoint: Checkpoint
+    seconds: float
+    losses: tuple[float, ...]
+    accuracy: tuple[tuple[int, float], ...]  # (step, the share of unseen inputs exactly right)
     right: str  # the answer to one unseen input
-    watched: dict[str, Any]  # and the newest snapshot of that input
-    seconds: float = 0.0
-    losses: tuple[float, ...] = ()
-    accuracy: tuple[tuple[int, float], ...] = ()  # (step, exact match on unseen inputs)
-    result: NativeBackend | None = None
+    watched: dict[str, Any]  # and the snapshot of that input
+
+    def zipped(self) -> bytes:
+        return zipped(self.checkpoint, "my-model")
 
 
-class ToyRun:
-    def __init__(self, recipe: Recipe, steps: int = STEPS) -> None:
-        self.recipe, self.steps = recipe, steps
-        self.stop = threading.Event()
+def untrained(recipe: Recipe) -> Progress:
+    return _Run(recipe).check(seconds=0)
+
+
+def train(recipe: Recipe) -> Generator[tuple[float, Progress], None, Progress]:
+    """Now and then it yields the share of the steps done, and the model so far."""
+    run, began = _Run(recipe), time.monotonic()
+    optimiser = make_optimiser(run.network)
+    progress = run.check(seconds=0)
+    for step in range(1, STEPS + 1):
+        rate = linear_rate(step, STEPS, _RATE, _WARMUP)
+        loss = train_step(run.network, optimiser, run.batch(), rate, recipe.label_smoothing, None)
+        run.note(step, loss, rate)
+        if step % _STEPS_BETWEEN_CHECKS == 0:
+            progress = run.check(seconds=time.monotonic() - began)
+            yield step / STEPS, progress
+    return progress
+
+
+class _Run:
+    """The task's data, the network, and the record of its training."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
         self._pair = partial(TASKS[recipe.task], random.Random(0))
         self._unseen = dict(self._pair() for _ in range(_UNSEEN))  # never trained on
         self._watch = sorted(list(self._unseen.items())[:4], key=lambda pair: -len(pair[0]))
         self._tokenizer = train_tokenizer([self._pair() for _ in range(500)], 400)
-        sizes = (len(self._tokenizer), 48, recipe.layers, recipe.heads, 96)
-        config = Config(*sizes, dropout=0, positional=recipe.positional, causal=recipe.causal)
-        self._network = build(config)
-        self._history = empty_history()
-        self._history["snapshots"].append(self._snapshot(0))
-        self.progress = Progress(self._watch[0][1], self._history["snapshots"][0]["sentences"][0])
+        config = Config(
+            vocab_size=len(self._tokenizer),
+            d_model=48,
+            layers=recipe.layers,
+            heads=recipe.heads,
+            d_ff=96,
+            dropout=0,
+            positional=recipe.positional,
+            causal=recipe.causal,
+        )
+        self.network = build(config)
+        self._points: list[dict[str, float]] = []
+        self._snapshots = [self._snapshot(0)]
+        self._accuracy: list[tuple[int, float]] = []
 
-    def train(self, give_way: Callable[[], None] = lambda: None) -> None:
-        """Runs until done, stopped or out of time. `give_way` is called before every step."""
-        began, snapshots = time.monotonic(), snapshot_steps(self.steps)
-        optimiser, epsilon = make_optimiser(self._network), self.recipe.label_smoothing
-        for step in range(1, self.steps + 1):
-            give_way()
-            rate = linear_rate(step, self.steps, _RATE, _WARMUP)
-            loss = train_step(self._network, optimiser, self._batch(), rate, epsilon, None)
-            self._history["train"].append({"step": step, "loss": round(loss, 4), "rate": rate})
-            seconds = time.monotonic() - began
-            last = step == self.steps or self.stop.is_set() or seconds > MOST_SECONDS
-            now = replace(self.progress, seconds=seconds, losses=(*self.progress.losses, loss))
-            if step in snapshots or last:
-                self._history["snapshots"].append(self._snapshot(step))
-            if step % _CHECK_EVERY == 0 or last:
-                accuracy = (*now.accuracy, (step, self._exact_match()))
-                now = replace(now, accuracy=accuracy, watched=self._snapshot(step)["sentences"][0])
-            self.progress = now
-            if last:
-                break
-        optimiser.zero_grad()
-        self.progress = replace(self.progress, result=NativeBackend(NAME, self._checkpoint()))
+    def batch(self) -> Batch:
+        pairs = [self._pair() for _ in range(_BATCH)]
+        pairs = [(source, target) for source, target in pairs if source not in self._unseen]
+        encode = self._tokenizer.encode
+        return make_batch([encode(source) for source, _ in pairs], [encode(t) for _, t in pairs])
 
-    def _batch(self) -> Batch:
-        pairs = [pair for _ in range(_BATCH) if (pair := self._pair())[0] not in self._unseen]
-        sources, targets = ([self._tokenizer.encode(p[side]) for p in pairs] for side in (0, 1))
-        return make_batch(sources, targets)
+    def note(self, step: int, loss: float, rate: float) -> None:
+        self._points.append({"step": step, "loss": round(loss, 4), "rate": rate})
+        if step in snapshot_steps(STEPS):
+            self._snapshots.append(self._snapshot(step))
 
-    def _snapshot(self, step: int) -> dict[str, Any]:
-        return snapshot(self._network, self._tokenizer, self._watch, step)
-
-    def _exact_match(self) -> float:
-        answers = translate_all(self._network, self._tokenizer, list(self._unseen))
-        return fmean(a == b for a, b in zip(answers, self._unseen.values(), strict=True))
-
-    def _checkpoint(self) -> Checkpoint:
+    def check(self, seconds: float) -> Progress:
+        """Test the network on the unseen inputs, and take a copy of it."""
+        step = len(self._points)
+        answers = translate_all(self.network, self._tokenizer, list(self._unseen))
+        hits = [
+            answer == right for answer, right in zip(answers, self._unseen.values(), strict=True)
+        ]
+        self._accuracy.append((step, fmean(hits)))
+        now = self._snapshot(step)
+        earlier = [taken for taken in self._snapshots if taken["step"] < step]
+        history = empty_history() | {"train": list(self._points), "snapshots": [*earlier, now]}
         summary = {
-            "step": len(self.progress.losses),
-            "steps": self.steps,
+            "step": step,
+            "steps": STEPS,
             "rate": _RATE,
             "warmup": _WARMUP,
-            "label_smoothing": self.recipe.label_smoothing,
+            "label_smoothing": self._recipe.label_smoothing,
             "usual_tokens": max(len(self._tokenizer.encode(text)) + 1 for text in self._unseen),
         }
-        network = self._network.requires_grad_(False)
-        return Checkpoint(network, self._tokenizer, summary, self._history)
+        network = copy.deepcopy(self.network).requires_grad_(False)
+        return Progress(
+            checkpoint=Checkpoint(network, self._tokenizer, summary, history),
+            seconds=seconds,
+            losses=tuple(point["loss"] for point in self._points),
+            accuracy=tuple(self._accuracy),
+            right=self._watch[0][1],
+            watched=now["sentences"][0],
+        )
+
+    def _snapshot(self, step: int) -> dict[str, Any]:
+        return snapshot(self.network, self._tokenizer, self._watch, step)

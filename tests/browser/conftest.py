@@ -12,12 +12,13 @@ from tests.conftest import lacking
 
 expect.set_options(timeout=30_000)
 
-_SETTLED = """() => document.querySelector("[data-testid=stPageLink]")
+_SETTLED = """() => document.querySelector("[data-testid=stPageLink], .lab-lecture")
+  && document.querySelector(".st-key-top textarea")
   && document.querySelector("[data-test-script-state=notRunning]")
   && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
-  && document.getElementById("lab-style")?.sheet
+  && !document.querySelector("[data-loading], .stProgress")
   && [...document.querySelectorAll("[class*=st-key-view-]")].every((v) => v.querySelector(".lab"))
-  && [...document.querySelectorAll(".lab-figure")].every((f) => f.querySelector(".main-svg"))
+  && !document.querySelector(".lab-figure:not([data-title])")
   && !document.querySelector(".lab-explorer:not([data-opened])")"""
 
 # Points at every cell of the opened head in turn, and reads the weight that it shows.

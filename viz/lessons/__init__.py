@@ -1,1 +1,1 @@
-"""The Streamlit pages, one file each. Private: only their URLs are a public interface."""
+"""One file for each page. Each of its views is a function of one `common.lesson.Lesson`."""

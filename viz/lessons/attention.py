@@ -1,107 +1,102 @@
 """Every head at a glance, one in detail, and two side by side."""
 
-from collections.abc import Callable
-
-import numpy as np
-import streamlit as st
+from functools import partial
 
 from attention_lab.model import Trace
 from attention_lab.model.analysis import maps
 from attention_lab.model.store import export
 from attention_lab.viz.figures.explorer import Explorer
 from attention_lab.viz.figures.offline import trace_page
-from attention_lab.viz.shell import draw, pickers, texts, widgets
-from attention_lab.viz.shell.exploring import ACROSS_HEADS, Lens, explore, explorer
-from attention_lab.viz.shell.lesson import Lesson, Page
 
-t = texts.scope("attention")
+from .common import formulas, pickers
+from .common.course import BUNDLED
+from .common.exploring import ACROSS_HEADS, Lens, explore, explorer
+from .common.lesson import Lesson
+from .common.page import Page
 
-FORMULA = (
-    r"\mathrm{Attention}(Q, K, V) = \mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}}\right) V"
-)
 _MOST_AS_TEXT = 5_000_000  # weights in a JSON or HTML download
 
 
-def formula(lesson: Lesson) -> str:
-    if lesson.info.scaled:
-        return FORMULA
-    return r"\mathrm{Attention}(Q, K, V) = \mathrm{softmax}(QK^\top + B)\, V"
-
-
 def every_head(lesson: Lesson) -> None:
-    with widgets.row():
-        kind = pickers.kind(lesson.info)
-        label = lesson.info.by_family("target", "continuation", "second")
-        target = widgets.text("target", t(label), placeholder=t(f"{label}_hint"))
-        with st.popover(t("options")):
-            shows = ["each", "mean", "max"] + ["rollout"] * (kind != "cross")
-            show = widgets.tabs("show", t("show"), {name: t(name) for name in shows})
-            lens = Lens(
-                kind, show, *(widgets.toggle(name, t(name)) for name in ("norms", "words", "plain"))
-            )
-        downloads = st.popover(t("download"))
+    t = lesson.t
+    with lesson.row():
+        kind = pickers.kind(lesson)
+        target = pickers.target(lesson)
+        with lesson.popover(t("options")):
+            lens = _lens(lesson, kind)
+        downloads = lesson.popover(t("download"))
     trace = lesson.trace(target)
-    view = explorer(lesson.backend, *lesson.ids(target), lens, st.session_state["language"])
-    opened = explore(view, pickers.telling_head(trace, kind))
-
-    changes = [show] * (show != "each") + [
-        n for n in ("norms", "words", "plain") if getattr(lens, n)
-    ]
-    for change in changes:
-        draw.say(t(f"{change}_means"), "small")
+    view = explorer(lesson, lesson.ids(target), lens)
+    layer, head = explore(lesson, view, pickers.telling_head(lesson, trace, kind))
+    for change in lens.changes():
+        lesson.say(t(f"{change}_means"), small=True)
     with downloads:
-        _downloads(trace, view, opened)
-    used: list[Callable[..., object]] = [ACROSS_HEADS[show]] if show != "each" else []
-    used += [maps.norm_weighted] * lens.norms
-    lesson.explain(formula(lesson), *lesson.backend.code("attention"), *used)
+        _downloads(lesson, trace, view, layer, head)
+
+    code = lesson.backend.code("attention")
+    if lens.show != "each":
+        code = [*code, ACROSS_HEADS[lens.show]]
+    if lens.norms:
+        code = [*code, maps.norm_weighted]
+    lesson.explain(formulas.attention(lesson.info), *code)
 
 
-def _downloads(trace: Trace, view: Explorer, opened: Callable[[], np.ndarray]) -> None:
-    """Each file is made only when its button is pressed."""
-    words = texts.table("explorer")
-    too_large = sum(a.weights.size for a in trace.attention.values()) > _MOST_AS_TEXT
-    files: dict[str, Callable[[], str | bytes]] = {
-        "csv": lambda: export.to_csv(opened(), view.rows, view.columns),
-        "json": lambda: export.to_json(trace),
-        "npz": lambda: export.to_npz(trace),
-        "html": lambda: trace_page(trace, words).html,
-    }
-    for ending, make in files.items():
-        disabled = too_large and ending in ("json", "html")
-        name = f"attention.{ending}"
-        st.download_button(
-            t(ending), make, name, on_click="ignore", disabled=disabled, width="stretch"
-        )
+def _lens(lesson: Lesson, kind: str) -> Lens:
+    t, shows = lesson.t, ["each", "mean", "max"]
+    if kind != "cross":
+        shows.append("rollout")
+    return Lens(
+        kind,
+        show=lesson.tabs("show", t("show"), {name: t(name) for name in shows}),
+        norms=lesson.toggle("norms", t("norms")),
+        words=lesson.toggle("words", t("words")),
+        plain=lesson.toggle("plain", t("plain")),
+    )
+
+
+def _downloads(lesson: Lesson, trace: Trace, view: Explorer, layer: int, head: int) -> None:
+    t = lesson.t
+    too_large = sum(each.weights.size for each in trace.attention.values()) > _MOST_AS_TEXT
+
+    def offline_page() -> str:
+        return trace_page(trace, lesson.language, chosen=view, layer=layer, head=head).html
+
+    one_map = partial(export.to_csv, view.weights[layer, head], view.rows, view.columns)
+    lesson.download(t("csv"), f"{view.kind}-layer-{layer}-head-{head}.csv", one_map)
+    lesson.download(t("json"), "attention.json", partial(export.to_json, trace), disabled=too_large)
+    lesson.download(t("npz"), "attention.npz", partial(export.to_npz, trace))
+    lesson.download(t("html"), "attention.html", offline_page, disabled=too_large)
     if too_large:
-        draw.say(t("too_large"), "small")
+        lesson.say(t("too_large"), small=True)
 
 
 def compare(lesson: Lesson) -> None:
-    with widgets.row():
-        kind = pickers.kind(lesson.info)
-        other = widgets.text("other", t("other"), placeholder=t("other_hint"))
-    second = Lesson(lesson.backend, other) if other.strip() else lesson
-    for column, side, suffix in zip(st.columns(2), (lesson, second), ("", "2"), strict=True):
-        with column:
-            trace = side.trace()
-            with widgets.row():
-                if not suffix:
-                    first = layer, head = pickers.head(trace, kind)
-                else:  # the same head on another sentence, or else its neighbour on this one
-                    heads = lesson.info.shapes[kind][1]
-                    default = first[0], (first[1] + (second is lesson)) % heads
-                    layer, head = pickers.head(trace, kind, suffix, default)
-            draw.figure(
-                f"side{suffix}",
-                pickers.head_figure(trace.attention[kind], kind, layer, head, height=420),
-            )
-    lesson.explain(formula(lesson), *lesson.backend.code("attention"))
+    t = lesson.t
+    with lesson.row():
+        kind = pickers.kind(lesson)
+        target = pickers.target(lesson)
+        other = lesson.text_box("other", t("other"), placeholder=t("other_hint"))
+    left, right = lesson.columns(1, 1)
+    with left:
+        trace = lesson.trace(target)
+        with lesson.row():
+            layer, head = pickers.head(lesson, trace, kind)
+        lesson.figure("side", pickers.head_figure(trace, kind, layer, head, height=420))
+    with right:
+        if other.strip():  # the same head on the other sentence
+            trace = lesson.trace(text=other)
+        else:  # or else its neighbour on this one
+            head = (head + 1) % lesson.info.shapes[kind][1]
+        with lesson.row():
+            layer, head = pickers.head(lesson, trace, kind, suffix="2", default=(layer, head))
+        lesson.figure("side2", pickers.head_figure(trace, kind, layer, head, height=420))
+    lesson.explain(formulas.attention(lesson.info), *lesson.backend.code("attention"))
 
 
 PAGE = Page(
     views={"all": every_head, "compare": compare},
     tries=(
-        {"kind": "decoder"},
+        {"model": BUNDLED, "kind": "decoder"},
         {"view": "compare", "text": "The dog likes the cat.", "other": "The cat likes the dog."},
     ),
 )

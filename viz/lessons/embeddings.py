@@ -1,31 +1,29 @@
 """Tokens and their vectors: neighbours, arithmetic and directions."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
-import streamlit as st
 
 from attention_lab.model import Backend, LabError, Transformer
 from attention_lab.model.analysis import embeddings
 from attention_lab.model.analysis.embeddings import Answer, Embeddings, Ranking, Term
-from attention_lab.model.backends.loading import BUNDLED
-from attention_lab.viz.figures import charts, markup, vectors
-from attention_lab.viz.figures.heatmaps import heatmap
-from attention_lab.viz.shell import cache, draw, models, texts, widgets
-from attention_lab.viz.shell.lesson import Lesson, Page
+from attention_lab.viz.figures import charts, vectors
+from attention_lab.viz.figures.matrix import matrix
 
-t = texts.scope("embeddings")
+from .common.course import BUNDLED, catalogue
+from .common.lesson import Lesson
+from .common.page import Page
 
-_MOST_WORDS = 40
+_MOST_WORDS, _MOST_CHARACTERS = 40, 2000
 _COSINE = r"\cos(a, b) = \frac{a \cdot b}{\lVert a \rVert\,\lVert b \rVert}"
 
 
 def tokens(lesson: Lesson) -> None:
-    pieces = lesson.backend.tokens(lesson.backend.encode(lesson.text))
+    t, pieces = lesson.t, lesson.run(lesson.source(), ()).source
     labels, ids = [piece.label for piece in pieces], [piece.id for piece in pieces]
-    st.html(markup.chips(labels, ids, faint=[i for i, p in enumerate(pieces) if p.special]))
     table = lesson.backend.embeddings.table
-    figure = heatmap(
+    figure = matrix(
         table[ids],
         labels,
         scale="signed",
@@ -33,110 +31,67 @@ def tokens(lesson: Lesson) -> None:
         row_title=t("token"),
         column_title=t("dimension"),
     )
-    draw.figure("vectors", figure)
+    with lesson.answer():
+        lesson.chips(labels, ids, faint=[i for i, piece in enumerate(pieces) if piece.special])
+        lesson.figure("vectors", figure)
     code = [Transformer.embed] if lesson.info.open_blocks else lesson.backend.code("stack")
     lesson.explain(
         r"x_i = E[\mathrm{id}_i], \qquad E \in \mathbb{R}^{|V| \times d_{\mathrm{model}}}", *code
     )
 
 
-def _terms(space: Embeddings, typed: str) -> list[Term]:
-    words = [word for word in re.split(r"[\s,，、;；]+", typed[:2000]) if word]
-    if not words:
-        raise LabError("no words", "empty")
-    if len(words) > _MOST_WORDS or len(typed) > 2000:
-        raise LabError("too many words", "many_words", limit=_MOST_WORDS)
-    return [space.term(word) for word in words]
-
-
-def _say_pieces(terms: list[Term] | tuple[Term, ...]) -> None:
-    for term in terms:
-        if len(term.pieces) > 1:
-            pieces = " + ".join(piece.label for piece in term.pieces)
-            draw.say(
-                t("several_pieces", word=term.word, count=len(term.pieces), pieces=pieces), "small"
-            )
-
-
-def _ranking(name: str, ranked: Ranking, title: str, marked: str = "") -> None:
-    words = [word for word, _ in ranked]
-    figure = charts.bars(
-        words,
-        {"": [cosine for _, cosine in ranked]},
-        title=title,
-        value_title=t("cosine"),
-        sideways=True,
-        value_range=(0, 1),
-        highlight=words.index(marked) if marked in words else None,
-        height=370,
-    )
-    draw.figure(name, figure)
-
-
 def similar(lesson: Lesson) -> None:
-    space = lesson.backend.embeddings
-    default = "cat dog tea coffee Monday Friday" + " 猫 茶" * (lesson.backend.name == BUNDLED)
-    with widgets.row():
-        terms = _terms(space, widgets.text("words", t("words"), default))
-        measure = widgets.tabs("measure", t("measure"), {"dot": t("dot"), "cosine": t("cosine")})
+    t, space = lesson.t, lesson.backend.embeddings
+    usual = ["cat", "dog", "tea", "coffee", "Monday", "Friday"]
+    usual += [word for word in ("猫", "茶") if word in space]
+    with lesson.row():
+        typed = lesson.text_box("words", t("words"), " ".join(usual), resets=("word",))
+        terms = _terms(space, typed)
         names = [term.word for term in terms]
-        word = terms[widgets.select("word", t("neighbours_of"), dict(enumerate(names)), width=260)]
+        measure = lesson.tabs("measure", t("measure"), {"dot": t("dot"), "cosine": t("cosine")})
+        word = terms[lesson.select("word", t("neighbours_of"), dict(enumerate(names)), width=260)]
     rows = np.stack([term.vector for term in terms])
-    left, *columns = st.columns([2, 1, 1])
+    left, middle, right = lesson.columns(2, 1, 1)
     with left:
         values = rows @ rows.T if measure == "dot" else embeddings.cosines(rows)
-        draw.figure("pairs", heatmap(values, names, names, scale="signed", title=t(measure)))
-    for column, wide in zip(columns, (False, True), strict=True):
-        if ranked := space.nearest(word.vector, 8, without=[word], wide=wide):
-            with column:
-                _ranking(f"near-{wide}", ranked, t("in_chinese" if wide else "in_english"))
-    _say_pieces(terms)
-    lesson.explain(
-        rf"a \cdot b = \sum_i a_i b_i, \qquad {_COSINE}", Embeddings.nearest, Embeddings._cosines
-    )
-
-
-@cache.shared
-def _solve(backend: Backend, expression: str, keep_inputs: bool) -> Answer:
-    return backend.embeddings.solve(expression, 8, keep_inputs)
+        lesson.figure("pairs", matrix(values, names, names, scale="signed", title=t(measure)))
+    with middle:
+        nearest = space.nearest(word.vector, 8, without=[word], chinese=False)
+        _ranking(lesson, "nearest", nearest, t("in_english"))
+    with right:
+        nearest = space.nearest(word.vector, 8, without=[word], chinese=True)
+        _ranking(lesson, "chinese", nearest, t("in_chinese"))
+    _say_pieces(lesson, terms)
+    _say_if_borrowed(lesson)
+    lesson.explain(rf"a \cdot b = \sum_i a_i b_i, \qquad {_COSINE}", Embeddings.nearest)
 
 
 def arithmetic(lesson: Lesson) -> None:
-    space, presets = lesson.backend.embeddings, models.CATALOGUE["analogies"]
-    with widgets.row():
-        expression = widgets.text("sum", t("sum"), presets[0]["sum"])
-        expected = widgets.text("expect", t("expect"), width=220).strip()
-        exclude = widgets.toggle("exclude", t("exclude"), True)
-    answer = _solve(lesson.backend, expression, not exclude)
+    t, space, presets = lesson.t, lesson.backend.embeddings, catalogue("examples")["analogies"]
+    with lesson.row():
+        expression = lesson.text_box("sum", t("sum"), presets[0]["sum"])
+        expected = lesson.text_box("expect", t("expect"), width=220).strip()
+        exclude = lesson.toggle("exclude", t("exclude"), True)
+    answer = lesson.compute(_solve, lesson.backend, expression, keep_inputs=not exclude)
     without = answer.terms if exclude else ()
-    left, right = st.columns([2, 3])
-    with left:
-        _ranking("answers", answer.ranked, t("answers"), expected)
-    with right:
-        _arrows(space, answer)
-
-    baselines = [
-        t("baseline", word=term.word, nearest=nearest, cosine=cosine)
-        for term in answer.terms
-        if term.weight > 0
-        for nearest, cosine in space.nearest(term.vector, 1, without)
-    ]
-    draw.say(t("baselines", neighbours=", ".join(baselines)))
     wanted = [space.term(expected)] if expected else []
-    for term in wanted:
-        rank = space.rank(answer.vector, term, without)
-        draw.say(t("rank" if rank else "no_rank", word=expected, rank=rank, count=len(space.words)))
-    _say_pieces([*answer.terms, *wanted])
-    with widgets.row():
+    with lesson.answer():
+        left, right = lesson.columns(2, 3)
+        with left:
+            _ranking(lesson, "answers", answer.ranked, t("answers"), expected)
+        with right:
+            _arrows(lesson, answer)
+        _say_if_borrowed(lesson)
+        _say_baselines(lesson, answer, without)
+        for term in wanted:
+            rank = space.rank(answer.vector, term, without)
+            wording = "rank" if rank else "no_rank"
+            lesson.say(t(wording, word=expected, rank=rank, count=len(space.words)))
+    _say_pieces(lesson, [*answer.terms, *wanted])
+    with lesson.row():
         for preset in presets:
-            widgets.button(
-                preset["sum"].replace("-", "−"), {"sum": preset["sum"], "expect": preset["answer"]}
-            )
-    if lesson.backend.name == BUNDLED:
-        draw.say(t("why_it_misses", **models.measurements()["sentences_with"]), "small")
-        larger = models.CATALOGUE["larger_model"]
-        entry = models.CATALOGUE["hub"][larger]
-        widgets.button(t("larger", name=entry["label"], size=entry["megabytes"]), {"model": larger})
+            label = preset["sum"].replace("-", "−")
+            lesson.button(label, {"sum": preset["sum"], "expect": preset["answer"]})
     lesson.explain(
         rf"\arg\max_w\ \cos(E_w,\ E_a - E_b + E_c), \qquad {_COSINE}",
         Embeddings.solve,
@@ -145,36 +100,12 @@ def arithmetic(lesson: Lesson) -> None:
     )
 
 
-def _arrows(space: Embeddings, answer: Answer) -> None:
-    """For a − b + c: the arrow from b to a, and the same arrow again from c."""
-    points = {term.word: term.vector for term in answer.terms}
-    fitted = len(points)
-    points |= {word: space.vector(word) for word, _ in answer.ranked[:2] if word not in points}
-    flat = embeddings.project(np.stack([*points.values(), answer.vector]), fitted)
-    place, total = dict(zip(points, flat, strict=False)), flat[-1]
-    added = [term for term in answer.terms if term.weight > 0]
-    taken = [term for term in answer.terms if term.weight < 0]
-    moves = [(place[added[-1].word], total)] if added and len(answer.terms) > 1 else []
-    if len(added) == 2 and len(taken) == 1:
-        moves.append((place[taken[0].word], place[added[0].word]))
-    figure = vectors.arrows(
-        list(points),
-        flat[:-1],
-        total,
-        moves,
-        title=t("projection"),
-        total_label=t("total"),
-        height=370,
-    )
-    draw.figure("arrows", figure)
-
-
 def direction(lesson: Lesson) -> None:
-    space, example = lesson.backend.embeddings, models.CATALOGUE["direction"]
-    with widgets.row():
-        expression = widgets.text("direction", t("direction"), example["sum"], width=320)
-        terms = _terms(space, widgets.text("along", t("words"), example["words"]))
-    answer = _solve(lesson.backend, expression, False)
+    t, space, example = lesson.t, lesson.backend.embeddings, catalogue("examples")["direction"]
+    with lesson.row():
+        expression = lesson.text_box("direction", t("direction"), example["sum"], width=320)
+        terms = _terms(space, lesson.text_box("along", t("words"), example["words"]))
+    answer = lesson.compute(_solve, lesson.backend, expression, keep_inputs=False)
     reach = embeddings.along(answer.vector, np.stack([term.vector for term in terms]))
     order = np.argsort(-reach)
     figure = charts.bars(
@@ -184,15 +115,94 @@ def direction(lesson: Lesson) -> None:
         sideways=True,
         height=440,
     )
-    draw.figure("direction", figure)
-    _say_pieces([*answer.terms, *terms])
+    lesson.figure("direction", figure)
+    _say_pieces(lesson, [*answer.terms, *terms])
+    _say_if_borrowed(lesson)
     lesson.explain(r"\frac{E_w \cdot d}{\lVert d \rVert}", embeddings.along)
+
+
+def _solve(backend: Backend, expression: str, keep_inputs: bool) -> Answer:
+    return backend.embeddings.solve(expression, top=8, keep_inputs=keep_inputs)
+
+
+def _terms(space: Embeddings, typed: str) -> list[Term]:
+    words = [word for word in re.split(r"[\s,，、;；]+", typed[:_MOST_CHARACTERS]) if word]
+    if not words:
+        raise LabError("no words", "empty")
+    if len(words) > _MOST_WORDS or len(typed) > _MOST_CHARACTERS:
+        raise LabError("too many words", "many_words", limit=_MOST_WORDS)
+    return [space.term(word) for word in words]
+
+
+def _ranking(lesson: Lesson, name: str, ranked: Ranking, title: str, marked: str = "") -> None:
+    if not ranked:
+        return
+    words, cosines = zip(*ranked, strict=True)
+    figure = charts.bars(
+        words,
+        {"": cosines},
+        title=title,
+        value_title=lesson.t("cosine"),
+        sideways=True,
+        value_range=(-1 if min(cosines) < 0 else 0, 1),
+        highlight=words.index(marked) if marked in words else None,
+        height=370,
+    )
+    lesson.figure(name, figure)
+
+
+def _arrows(lesson: Lesson, answer: Answer) -> None:
+    """For a − b + c: the arrow from b to a, and the same arrow again from c."""
+    space = lesson.backend.embeddings
+    points = {term.word: term.vector for term in answer.terms}
+    fitted = len(points)
+    points |= {word: space.vector(word) for word, _ in answer.ranked[:2] if word not in points}
+    flat = embeddings.project(np.stack([*points.values(), answer.vector]), fitted)
+    place, total = dict(zip(points, flat[:-1], strict=True)), flat[-1]
+    added = [term for term in answer.terms if term.weight > 0]
+    taken = [term for term in answer.terms if term.weight < 0]
+    moves = []
+    if added and len(answer.terms) > 1:
+        moves.append((place[added[-1].word], total))
+    if len(added) == 2 and len(taken) == 1:
+        moves.append((place[taken[0].word], place[added[0].word]))
+    titles = {"title": lesson.t("projection"), "total_label": lesson.t("total")}
+    lesson.figure(
+        "arrows", vectors.arrows(list(points), flat[:-1], total, moves, height=370, **titles)
+    )
+
+
+def _say_baselines(lesson: Lesson, answer: Answer, without: Sequence[Term]) -> None:
+    """Each added word's own nearest neighbour, which may already be the answer."""
+    baselines = []
+    for term in answer.terms:
+        if term.weight > 0:
+            for nearest, cosine in lesson.backend.embeddings.nearest(term.vector, 1, without):
+                baselines.append(
+                    lesson.t("baseline", word=term.word, nearest=nearest, cosine=cosine)
+                )
+    if baselines:
+        lesson.say(lesson.t("baselines", neighbours=lesson.t("and").join(baselines)))
+
+
+def _say_pieces(lesson: Lesson, terms: Sequence[Term]) -> None:
+    for term in terms:
+        if len(term.pieces) > 1:
+            pieces = " + ".join(piece.label for piece in term.pieces)
+            text = lesson.t("several_pieces", word=term.word, count=len(term.pieces), pieces=pieces)
+            lesson.say(text, small=True)
+
+
+def _say_if_borrowed(lesson: Lesson) -> None:
+    if lender := lesson.backend.training.get("borrowed_from"):
+        name = catalogue("models").get(lender, {}).get("label", lender)
+        lesson.say(lesson.t("borrowed", name=name))
 
 
 PAGE = Page(
     views={"tokens": tokens, "similar": similar, "arithmetic": arithmetic, "direction": direction},
     tries=(
         {"text": "Photosynthesis is unbelievable 🙂"},
-        {"view": "arithmetic", "sum": "king - man + woman", "expect": "queen"},
+        {"model": BUNDLED, "view": "arithmetic", "sum": "king - man + woman", "expect": "queen"},
     ),
 )

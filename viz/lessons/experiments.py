@@ -1,80 +1,74 @@
 """Switch one part of the real model off, and compare before and after."""
 
-import streamlit as st
-
 from attention_lab.model.analysis import ablation, experiments
-from attention_lab.model.transformer import EncoderLayer, Transformer
+from attention_lab.model.transformer import Transformer
 from attention_lab.viz.figures import markup
-from attention_lab.viz.shell import draw, pickers, texts, widgets
-from attention_lab.viz.shell.lesson import NOTHING, Lesson, Page, View, generate, run, shown
 
-from .attention import FORMULA
-from .heads import outcome
-
-t = texts.scope("experiments")
-
-_INPUT = r"x_{pos} = \sqrt{d_{\mathrm{model}}}\; E[\mathrm{id}_{pos}] + PE_{pos}"
-_BLOCK = r"x + \mathrm{Sublayer}(x)"
+from .common import formulas, pickers
+from .common.course import BUNDLED
+from .common.lesson import NOTHING, Lesson
+from .common.outcome import show_outcome
+from .common.page import Page
 
 
-def _compare(lesson: Lesson, choices: list[str]) -> None:
-    """`choices` are the switches on offer; with several, the visitor picks one."""
-    choices = [name for name in choices if name in ablation.available(lesson.info)]
-    lesson.needs(choices, "part")
-    with widgets.row():
-        part = choices[0]
-        if len(choices) > 1:
-            part = widgets.select(
-                "part", t("part"), {name: _part_name(name) for name in choices}, width=340
-            )
-        kind = pickers.kind(lesson.info)
-        layer, head = pickers.head(lesson.trace(), kind)
-    sides = {"before": NOTHING, "after": frozenset([part])}
-    for column, (name, off) in zip(st.columns(2), sides.items(), strict=True):
-        with column:
-            trace = outcome(lesson, off, t(name))
-            draw.figure(
-                name, pickers.head_figure(trace.attention[kind], kind, layer, head, height=360)
-            )
+def _compare(lesson: Lesson, parts: list[str]) -> None:
+    """`parts` are what may be switched off; with several, the visitor picks one."""
+    t, available = lesson.t, ablation.available(lesson.info)
+    parts = [name for name in parts if name in available]
+    lesson.needs(parts, "part")
+    with lesson.row():
+        part = parts[0]
+        if len(parts) > 1:
+            names = {name: _part_name(lesson, name) for name in parts}
+            part = lesson.select("part", t("part"), names, width=340)
+        kind = pickers.kind(lesson)
+        layer, head = pickers.head(lesson, lesson.trace(), kind)
+    left, right = lesson.columns(1, 1)
+    with left:
+        trace = show_outcome(lesson, NOTHING, t("before"))
+        lesson.figure("before", pickers.head_figure(trace, kind, layer, head, height=350))
+    with right, lesson.answer():
+        trace = show_outcome(lesson, frozenset([part]), t("after"))
+        lesson.figure("after", pickers.head_figure(trace, kind, layer, head, height=350))
 
 
-def _part_name(name: str) -> str:
+def _part_name(lesson: Lesson, name: str) -> str:
+    t = lesson.t
     stack, layer, sublayer, _ = name.split(".")
     return t("part_name", stack=t(stack), layer=layer, sublayer=t(f"sub_{sublayer}"))
 
 
 def positions(lesson: Lesson) -> None:
     _compare(lesson, ["positions"])
-    lesson.explain(_INPUT, Transformer.embed, ablation.edits_for)
+    lesson.explain(formulas.INPUT, Transformer.embed, ablation.edits_for)
 
 
 def shuffle(lesson: Lesson) -> None:
+    t = lesson.t
     lesson.needs("positions" in ablation.available(lesson.info), "part")
-    backend, (source, output) = lesson.backend, lesson.ids()
-    mixed, order = experiments.shuffled(source, widgets.slider("seed", t("seed"), 0, 99, 0, 1))
-    labels = [token.label for token in backend.tokens(source)]
-    sides = {"with_positions": NOTHING, "without_positions": frozenset(["positions"])}
+    source, output = lesson.ids()
+    mixed, order = experiments.shuffled(source, lesson.slider("seed", t("seed"), 0, 99, 0, 1))
+    labels = [token.label for token in lesson.backend.tokenizer.tokens(source)]
     rows: list[list[object]] = [
-        [
-            markup.chips(shown_labels),
-            *(shown(generate(backend, ids, off)) for off in sides.values()),
-        ]
-        for ids, shown_labels in ((source, labels), (mixed, [labels[i] for i in order]))
+        [markup.chips(labels)],
+        [markup.chips([labels[i] for i in order])],
+        [t("gap")],
     ]
-    traces = [
-        [run(backend, ids, output, off, True) for ids in (source, mixed)] for off in sides.values()
-    ]
-    rows.append([t("gap"), *(f"{experiments.permutation_gap(a, b, order):.4f}" for a, b in traces)])
-    st.html(markup.table(rows, ["", *map(t, sides)]))
-    layer, head = pickers.telling_head(traces[0][0], "cross")
-    for column, name, trace in zip(st.columns(2), ("in_order", "shuffled"), traces[1], strict=True):
-        with column:
-            draw.figure(
-                name,
-                pickers.head_figure(
-                    trace.attention["cross"], "cross", layer, head, t(name), height=330
-                ),
-            )
+    for off in NOTHING, frozenset(["positions"]):
+        plain, shuffled = (
+            lesson.run(ids, output, off, keep=("encoder.output",)) for ids in (source, mixed)
+        )
+        rows[0].append(lesson.worded(lesson.generate(source, off)))
+        rows[1].append(lesson.worded(lesson.generate(mixed, off)))
+        rows[2].append(f"{experiments.permutation_gap(plain, shuffled, order):.4f}")
+    layer, head = pickers.telling_head(lesson, lesson.trace(), "cross")
+    with lesson.answer():
+        lesson.table(rows, ["", t("with_positions"), t("without_positions")])
+        sides = {"in_order": plain, "shuffled": shuffled}  # both with positions off
+        for column, (name, trace) in zip(lesson.columns(1, 1), sides.items(), strict=True):
+            figure = pickers.head_figure(trace, "cross", layer, head, title=t(name), height=320)
+            with column:
+                lesson.figure(name, figure)
     lesson.explain(
         r"\mathrm{Encoder}(\pi x) = \pi\, \mathrm{Encoder}(x)",
         experiments.shuffled,
@@ -84,22 +78,23 @@ def shuffle(lesson: Lesson) -> None:
 
 def embedding_scale(lesson: Lesson) -> None:
     _compare(lesson, ["embedding_scale"])
-    lesson.explain(_INPUT, Transformer.embed, ablation.edits_for)
+    lesson.explain(formulas.INPUT, Transformer.embed, ablation.edits_for)
 
 
 def score_scale(lesson: Lesson) -> None:
     _compare(lesson, ["score_scale"])
-    lesson.explain(FORMULA, lesson.backend.code("attention")[0], ablation.edits_for)
+    code = lesson.backend.code("attention")[0]
+    lesson.explain(formulas.attention(lesson.info), code, ablation.edits_for)
 
 
 def residual(lesson: Lesson) -> None:
     _compare(lesson, ablation.residual_names(lesson.info))
-    lesson.explain(_BLOCK, EncoderLayer.forward, ablation.edits_for)
+    lesson.explain(r"x + \mathrm{Sublayer}(x)", *lesson.backend.code("layer"), ablation.edits_for)
 
 
 def feed_forward(lesson: Lesson) -> None:
     _compare(lesson, ablation.feed_forward_names(lesson.info))
-    lesson.explain(r"x + \mathrm{FFN}(x)", EncoderLayer.forward, ablation.edits_for)
+    lesson.explain(r"x + \mathrm{FFN}(x)", *lesson.backend.code("layer"), ablation.edits_for)
 
 
 def cross_attention(lesson: Lesson) -> None:
@@ -108,16 +103,18 @@ def cross_attention(lesson: Lesson) -> None:
     lesson.explain(formula, lesson.backend.code("attention")[-1], ablation.edits_for)
 
 
-_VIEWS: list[View] = [
-    positions,
-    shuffle,
-    embedding_scale,
-    score_scale,
-    residual,
-    feed_forward,
-    cross_attention,
-]
 PAGE = Page(
-    views={view.__name__: view for view in _VIEWS},
-    tries=({"view": "shuffle", "text": "The dog likes the cat."}, {"view": "cross_attention"}),
+    views={
+        "positions": positions,
+        "shuffle": shuffle,
+        "embedding_scale": embedding_scale,
+        "score_scale": score_scale,
+        "residual": residual,
+        "feed_forward": feed_forward,
+        "cross_attention": cross_attention,
+    },
+    tries=(
+        {"model": BUNDLED, "view": "shuffle", "text": "The dog likes the cat."},
+        {"model": BUNDLED, "view": "cross_attention"},
+    ),
 )

@@ -1,97 +1,80 @@
 """Padding and causal masks, on a batch that is really run as one."""
 
 import numpy as np
-import streamlit as st
 
-from attention_lab.model import LabError, Trace
+from attention_lab.model import Trace
 from attention_lab.model.analysis import ablation, experiments, predictions
 from attention_lab.model.transformer import causal_mask, padding_mask
+from attention_lab.viz import texts
 from attention_lab.viz.figures import markup
-from attention_lab.viz.shell import draw, models, pickers, texts, widgets
-from attention_lab.viz.shell.lesson import NOTHING, Batch, Lesson, Page, prepare, run_batch
 
-t = texts.scope("masks")
+from .common import formulas, pickers
+from .common.course import BUNDLED
+from .common.lesson import Batch, Lesson
+from .common.page import Page
 
-MOST_SENTENCES, MOST_TOKENS = 8, 128
-
-_FORMULA = (
-    r"\mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}} + M\right), \qquad "
-    r"M_{ij} \in \{0, -\infty\}, \qquad e^{-\infty} = 0"
-)
+_LAST_VECTORS = ("*coder.output",)
 
 
-def edited_batch(lesson: Lesson) -> Batch:
-    """The visitor's sentence, and the others from a folded editor."""
-    with st.popover(t("edit_batch")):
-        others = widgets.lines(
-            "batch", t("batch"), "\n".join(models.examples(lesson.backend)[1:3]), 160
-        )
-    lines = [line for line in others.splitlines() if line.strip()]
-    if len(lines) >= MOST_SENTENCES:
-        raise LabError("too many sentences", "many_sentences", limit=MOST_SENTENCES)
-    longest = max(len(lesson.backend.encode(line)) for line in [lesson.text, *lines])
-    if longest > MOST_TOKENS:
-        raise LabError("too long for a batch", "long_in_batch", count=longest, limit=MOST_TOKENS)
-    return (lesson.ids(), *(prepare(lesson.backend, line) for line in lines))
+def _formula(lesson: Lesson) -> str:
+    return (
+        rf"\mathrm{{softmax}}\!\left({formulas.scores(lesson.info)} + M\right), \qquad "
+        r"M_{ij} \in \{0, -\infty\}, \qquad e^{-\infty} = 0"
+    )
 
 
 def _choose(lesson: Lesson) -> tuple[Batch, str, int]:
     """The batch, a kind of attention, and one sentence: by default the one with most padding."""
-    kind = pickers.kind(lesson.info, "decoder")
-    batch = edited_batch(lesson)
-    lengths = [len(source) for source, _ in batch]
-    sentences = {i: str(i + 1) for i in range(len(batch))}
-    return (
-        batch,
-        kind,
-        widgets.select("row", t("row"), sentences, int(np.argmin(lengths)), width=160),
-    )
+    kind = pickers.kind(lesson, "decoder")
+    batch = pickers.batch(lesson)
+    shortest = int(np.argmin([len(source) for source, _ in batch]))
+    numbers = {i: str(i + 1) for i in range(len(batch))}
+    return batch, kind, lesson.select("row", lesson.t("row"), numbers, shortest, width=160)
 
 
-def _batch_table(traces: list[Trace], kind: str, row: int) -> None:
+def _batch_table(lesson: Lesson, traces: list[Trace], kind: str, chosen: int) -> None:
     rows = []
     for i, trace in enumerate(traces):
         keys = trace.attention[kind].keys
-        pads = [j for j, key in enumerate(keys) if key.padding]
-        rows.append(
-            [
-                f"{'▶ ' * (i == row)}{i + 1}",
-                *(markup.chips([k.label], faint=[0] * (j in pads)) for j, k in enumerate(keys)),
-            ]
-        )
-    st.html(markup.table(rows, kind="batch"))
+        chips = [markup.chips([key.label], faint=[0] if key.padding else []) for key in keys]
+        rows.append([f"▶ {i + 1}" if i == chosen else str(i + 1), *chips])
+    lesson.table(rows, kind="batch")
 
 
 def the_masks(lesson: Lesson) -> None:
-    with widgets.row():
+    with lesson.row():
         batch, kind, row = _choose(lesson)
-    traces = run_batch(lesson.backend, batch, NOTHING, False)
-    _batch_table(traces, kind, row)
+    traces = lesson.run_batch(batch)
+    _batch_table(lesson, traces, kind, row)
     seen = traces[row].attention[kind]
     causal = kind == "decoder" and lesson.info.causal
     padding, earlier = experiments.mask_parts(seen, causal)
-    parts = {
+    masks = {
         "padding": padding,
         "causal" if causal else "no_causal": earlier,
         "both": seen.allowed[0],
     }
-    for i, (column, (name, mask)) in enumerate(zip(st.columns(3), parts.items(), strict=True)):
-        figure = pickers.attention_figure(
-            seen, kind, mask, t(name), scale="mask", allowed=mask, height=370
+    with lesson.answer():
+        columns = lesson.columns(1, 1, 1)
+    for i, (name, mask) in enumerate(masks.items()):
+        figure = pickers.token_map(
+            lesson, seen, kind, mask, title=lesson.t(name), scale="mask", allowed=mask, height=370
         )
-        with column:
-            draw.figure(f"mask-{i}", figure)
-    code = (
-        [padding_mask, causal_mask] if lesson.info.open_blocks else lesson.backend.code("attention")
-    )
-    lesson.explain(_FORMULA, *code)
+        with columns[i]:
+            lesson.figure(f"mask-{i}", figure)
+    if (seen.allowed[0] != (padding & earlier)).any():
+        lesson.say(lesson.t("window"))
+    if lesson.info.open_blocks:
+        lesson.explain(_formula(lesson), padding_mask, causal_mask)
+    else:
+        lesson.explain(_formula(lesson), *lesson.backend.code("attention"))
 
 
 def into_softmax(lesson: Lesson) -> None:
-    with widgets.row():
+    with lesson.row():
         batch, kind, row = _choose(lesson)
-        trace = run_batch(lesson.backend, batch, NOTHING, False)[row]
-        layer, head = pickers.head(trace, kind)
+        trace = lesson.run_batch(batch)[row]
+        layer, head = pickers.head(lesson, trace, kind)
     seen = trace.attention[kind]
     step, allowed = seen.steps(layer, head), seen.allowed[layer]
     signed = {"scale": "signed", "limit": float(abs(step.biased).max())}
@@ -100,56 +83,68 @@ def into_softmax(lesson: Lesson) -> None:
         "filled": (step.masked, signed | {"allowed": allowed, "colour_bar": False}),
         "weights": (step.weights, {"allowed": allowed}),
     }
-    for column, (name, (values, options)) in zip(st.columns(3), panels.items(), strict=True):
+    for column, name in zip(lesson.columns(1, 1, 1), panels, strict=True):
+        values, options = panels[name]
+        figure = pickers.token_map(
+            lesson, seen, kind, values, title=lesson.t(name), height=450, text=False, **options
+        )
         with column:
-            draw.figure(
-                name,
-                pickers.attention_figure(
-                    seen, kind, values, t(name), height=450, text=False, **options
-                ),
-            )
-    lesson.explain(_FORMULA, lesson.backend.code("attention")[0])
+            lesson.figure(name, figure)
+    lesson.explain(_formula(lesson), lesson.backend.code("attention")[0])
 
 
 def leak(lesson: Lesson) -> None:
-    names = [
-        name for name in ("causal_mask", "padding_mask") if name in ablation.available(lesson.info)
-    ]
-    with widgets.row():
+    t, available = lesson.t, ablation.available(lesson.info)
+    masks = [name for name in ("causal_mask", "padding_mask") if name in available]
+    lesson.needs(masks, "part")
+    with lesson.row():
         batch, kind, row = _choose(lesson)
-        intact = run_batch(lesson.backend, batch, NOTHING, True)[row]
-        layer, head = pickers.head(intact, kind)
-    with widgets.row():
-        off = frozenset(
-            name for name in names if not widgets.toggle(name, t(name), name != names[0])
-        )
-        leaking = run_batch(lesson.backend, batch, off, True)[row]
-        share = experiments.leaked_weight(intact.attention[kind], leaking.attention[kind])
-        draw.say(t("leaked", share=share))
+        intact = lesson.run_batch(batch, logits=True, keep=_LAST_VECTORS)[row]
+        layer, head = pickers.head(lesson, intact, kind)
+    with lesson.row():  # the page opens with the first mask off
+        off = frozenset(m for m in masks if not lesson.toggle(m, t(m), default=m != masks[0]))
+        leaking = lesson.run_batch(batch, off, logits=True, keep=_LAST_VECTORS)[row]
+        lesson.say(_where_it_leaks(lesson, intact, leaking, kind, layer, head))
+
     real = [i for i, token in enumerate(intact.target or intact.source) if not token.padding]
-    before = intact.logits[real].argmax(axis=-1) if lesson.info.predicts else None
-    for column, name, trace in zip(
-        st.columns(2), ("with", "without"), (intact, leaking), strict=True
-    ):
+    sides = {"with": intact, "without": leaking}
+    for column, (name, trace) in zip(lesson.columns(1, 1), sides.items(), strict=True):
         with column:
-            if before is not None:
+            if lesson.info.predicts:
                 labels, probabilities = predictions.likeliest(lesson.backend, trace.logits[real])
-                changed = np.flatnonzero(trace.logits[real].argmax(axis=-1) != before).tolist()
-                st.html(markup.chips(labels, [f"{p:.1%}" for p in probabilities], marked=changed))
-            draw.figure(
-                name,
-                pickers.head_figure(trace.attention[kind], kind, layer, head, t(name), height=360),
-            )
-    stack = "decoder" if lesson.info.has_decoder else "encoder"
-    moved = abs(intact.hidden(stack)[-1] - leaking.hidden(stack)[-1])[real].max()
-    draw.say(t("moved", amount=moved))
-    lesson.explain(_FORMULA, experiments.leaked_weight, lesson.backend.code("attention")[0])
+                changed = trace.logits[real].argmax(-1) != intact.logits[real].argmax(-1)
+                notes = [f"{p:.1%}" for p in probabilities]
+                lesson.chips(labels, notes, marked=np.flatnonzero(changed).tolist())
+            figure = pickers.head_figure(trace, kind, layer, head, title=t(name), height=350)
+            lesson.figure(name, figure)
+    last = "decoder.output" if lesson.info.has_decoder else "encoder.output"
+    lesson.say(t("moved", amount=abs(intact.tensors[last] - leaking.tensors[last])[real].max()))
+    lesson.explain(_formula(lesson), experiments.leaked_weight, lesson.backend.code("attention")[0])
+
+
+def _where_it_leaks(
+    lesson: Lesson, intact: Trace, leaking: Trace, kind: str, layer: int, head: int
+) -> str:
+    """The head shown may have nothing to hide while others do."""
+    t, names = lesson.t, texts.table(lesson.language, "explorer")
+    shares = {
+        each: experiments.leaked_weight(intact.attention[each], leaking.attention[each])
+        for each in intact.attention
+    }
+    if shares[kind][layer, head] >= 0.0005:  # it would not be written as 0.0%
+        return t("leaked", share=shares[kind][layer, head])
+    places = [
+        t("leak_place", kind=names[each], share=by_head.max())
+        for each, by_head in shares.items()
+        if by_head.max() >= 0.0005
+    ]
+    return t("leaks_elsewhere", places=t("and").join(places)) if places else t("no_leak")
 
 
 PAGE = Page(
     views={"masks": the_masks, "softmax": into_softmax, "leak": leak},
     tries=(
-        {"kind": "encoder"},
-        {"view": "leak", "kind": "cross", "causal_mask": True, "padding_mask": False},
+        {"model": BUNDLED, "kind": "encoder"},
+        {"model": BUNDLED, "view": "leak", "kind": "cross", "causal_mask": 1, "padding_mask": 0},
     ),
 )

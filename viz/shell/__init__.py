@@ -1,1 +1,1 @@
-"""What the pages share: texts, URL state, widgets, models, caches and the frame."""
+"""All of Streamlit: navigation, the URL, widgets, the lecture, and the runner behind them."""

@@ -1,116 +1,102 @@
-"""What surrounds every lesson: navigation, title, language, and the link for a class.
+"""What surrounds every lesson: the list of pages, the title, the sidebar and the browser's side."""
 
-All of this is on screen before torch has been imported.
-"""
+from functools import cache, partial
+from typing import Any
 
-from functools import lru_cache, partial
-from urllib.parse import urlsplit
-
-import segno
 import streamlit as st
 
+from attention_lab.viz import texts
+from attention_lab.viz.figures import payload
 from attention_lab.viz.figures.markup import tag
+from attention_lab.viz.lessons.common.course import BLOCKS, HOME, PAGES
+from attention_lab.viz.lessons.common.elements import Control
+from attention_lab.viz.texts import Words
 
-from . import draw, options, state, texts, turns, widgets
-
-ICON = str(texts.ASSETS / "icon.svg")
-
-_BLOCKS = ("tokens", "embedding", "positions", "attention", "norm", "ffn", "output")
-# Each page in teaching order, with its chapter and the blocks of the map that it is about.
-PAGES = {
-    "overview": ("inside", ()),
-    "embeddings": ("inside", ("tokens", "embedding")),
-    "positions": ("inside", ("positions",)),
-    "attention": ("inside", ("attention",)),
-    "inside-a-head": ("inside", ("attention",)),
-    "masks": ("inside", ("attention",)),
-    "layers": ("inside", ("norm", "ffn")),
-    "decode": ("inside", ("output",)),
-    "training": ("learning", _BLOCKS[1:]),
-    "train-your-own": ("learning", _BLOCKS[1:]),
-    "heads": ("exploring", ("attention",)),
-    "experiments": ("exploring", _BLOCKS[1:-1]),
-}
-
-t = texts.scope("frame")
+from . import choices, component, host, lecture, lesson_page, sharing, static_files, widgets
 
 
-@turns.turn()
 def navigate() -> None:
-    # The language is needed to name the pages, before the page is known.
-    wanted = state.peek("lang")
-    known = wanted if wanted in texts.languages() else texts.browser_language()
-    st.session_state["language"] = known
-    pages = {
-        name: st.Page(
-            partial(_show, name),
-            title=texts.table(name)["title"],
-            url_path=name,
-            default=name == "overview",
-        )
-        for name in PAGES
-    }
+    language = choices.mine().next_language()
+    if language not in texts.languages():
+        language = _browser_language()
+    t = Words(language, "frame")
+    if "visitor" not in st.session_state:
+        icon = str(texts.ASSETS / "icon.svg")
+        st.set_page_config("Attention Lab", icon, layout="wide", initial_sidebar_state=220)
+    pages: dict[str, st.Page] = {}
     chapters: dict[str, list[st.Page]] = {}
     for name, (chapter, _) in PAGES.items():
-        chapters.setdefault(t(chapter), []).append(pages[name])
-    st.session_state["pages"] = pages
+        title = texts.table(language, name)["title"]
+        page = st.Page(
+            partial(_show, name, t, pages), title=title, url_path=name, default=name == HOME
+        )
+        pages[name] = page
+        chapters.setdefault(t(chapter), []).append(page)
     current = st.navigation(chapters, expanded=True)
-    if (destination := st.session_state.pop("go_to", None)) in pages:
+    if destination := st.session_state.pop("go_to", None):
         st.switch_page(pages[destination])
     current.run()
 
 
-def _show(name: str) -> None:
-    state.begin(name)
-    draw.prepare()
+def _show(name: str, t: Words, pages: dict[str, st.Page]) -> None:
+    mine, is_new_visit = choices.mine(), not choices.mine().page
+    mine.arrive(name)
+    host.running.visitor()
+    place = lecture.place()
+    if place and (destination := lecture.open_bare_link(place, is_new_visit)) != name:
+        st.switch_page(pages[destination])
+
+    st.html(_style(in_lecture=place is not None))
+    component.mount("shell", _browser_settings(t, place))
+    if place:
+        lecture.show(place, t)
+    else:
+        st.html(_header(name, t.language))
     with st.sidebar:
-        widgets.tabs("lang", t("language"), texts.languages(), texts.browser_language())
-        _class_link()
-    here = PAGES[name][1]
-    trail = [tag("span", t(block), class_=block + " here" * (block in here)) for block in _BLOCKS]
-    heading = tag("h1", "Attention Lab" if name == "overview" else texts.table(name)["title"])
-    st.html(tag("div", heading, tag("div", *trail, class_="lab-trail"), class_="lab-header"))
-    top = widgets.row()
-    draw.reserve_notices()
-    waiting = st.empty()
-    if "model_in_use" not in st.session_state:
-        waiting.info(f"{t('welcome')}\n\n{t('starting')}")
-
-    from . import body
-
-    body.show(name, top, waiting)
-    if rejected := state.finish():
-        draw.notice(t("bad_link", names=", ".join(rejected)))
-    _neighbours(name)
+        widgets.draw(Control("tabs", "lang", t("language"), t.language, texts.languages()))
+        sharing.show_class_link(t("enlarge"))
+    lesson_page.show(name, t, place)
+    if not place:
+        _neighbours(name, t, pages)
 
 
-def _neighbours(name: str) -> None:
-    names, pages = list(PAGES), st.session_state["pages"]
+def _browser_language() -> str:
+    code = (st.context.locale or "en").split("-")[0].lower()
+    return code if code in texts.languages() else "en"
+
+
+@cache
+def _style(in_lecture: bool) -> str:
+    names = ["page.css", "lecture.css"] if in_lecture else ["page.css"]
+    rules = "".join((static_files.SHELL / name).read_text(encoding="utf-8") for name in names)
+    return f"<style>{rules}</style>"
+
+
+@cache
+def _header(name: str, language: str) -> str:
+    t, here = Words(language, "frame"), PAGES[name][1]
+    title = "Attention Lab" if name == HOME else texts.table(language, name)["title"]
+    trail = [tag("span", t(b), class_=f"{b} here" if b in here else b) for b in BLOCKS]
+    return tag("div", tag("h1", title), tag("div", *trail, class_="lab-trail"), class_="lab-header")
+
+
+def _browser_settings(t: Words, place: lecture.Place | None) -> dict[str, Any]:
+    """For `web/component.js`."""
+    return {
+        "language": t.language,
+        "translations": texts.table(t.language, "streamlit"),
+        "paths": ["" if name == HOME else name for name in PAGES],
+        "preload": payload.files("explorer"),
+        "scrolls": st.session_state.get("scrolls", 0),
+        "stops": lecture.stops_for_browser() if place else None,
+    }
+
+
+def _neighbours(name: str, t: Words, pages: dict[str, st.Page]) -> None:
+    names = list(PAGES)
     place = names.index(name)
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         for key, other in ("previous", place - 1), ("next", place + 1):
             if 0 <= other < len(names):
                 page = pages[names[other]]
                 st.page_link(page, label=t(key, title=page.title))
-
-
-def _class_link() -> None:
-    """The address that students should open, if the app is served beyond this computer."""
-    seen, listening_on = (
-        urlsplit(st.context.url or ""),
-        st.get_option("server.address") or "0.0.0.0",
-    )
-    if seen.hostname and not options.is_loopback(seen.hostname) and seen.hostname != "0.0.0.0":
-        link = f"{seen.scheme}://{seen.netloc}"
-    elif not options.is_loopback(listening_on):
-        link = options.address(listening_on, st.get_option("server.port"))
-    else:
-        return
-    code = tag("div", tag("img", src=_qr_code(link), alt=link), tag("b", link), class_="lab-share")
-    st.html(code)
-    st.popover(t("enlarge"), width="stretch").html(code, width=420)
-
-
-@lru_cache(8)
-def _qr_code(link: str) -> str:
-    return str(segno.make(link, micro=False).png_data_uri(scale=12, border=2))

@@ -1,42 +1,38 @@
-"""What the host chose when starting the app."""
+"""What the host may choose when starting the app, and how that becomes a Streamlit command."""
 
-import ipaddress
-import socket
-from dataclasses import dataclass
+import argparse
+from pathlib import Path
 
-import psutil
+from attention_lab.commands.common import number
 
-
-@dataclass(frozen=True)
-class Host:
-    models: tuple[str, ...] = ()
-    any_model: bool = False
+APP = Path(__file__).resolve().parents[2] / "app.py"
 
 
-host = Host()
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", type=number(int, 1, 65535), metavar="N", help="default: 8501")
+    add("--host", metavar="H", help="0.0.0.0 serves a whole class")
+    add("--model", action="append", default=[], dest="models", metavar="M",
+        help="offer this checkpoint folder or hub model too; the first is the default")  # fmt: skip
+    add("--any-model", action="store_true", help="let visitors type any hub name or path")
+    add("--lecture", type=Path, metavar="FILE", help="your own stops for the lecture, as TOML")
+    add("--memory", type=number(int, 500, 10**7), default=3000, metavar="MB",
+        help="the budget for loaded models and cached results; default: 3000")  # fmt: skip
 
 
-def is_loopback(name: str) -> bool:
-    return name in ("localhost", "::1") or name.startswith("127.")
+def streamlit_arguments(options: argparse.Namespace, settings: dict[str, object]) -> list[str]:
+    """What follows `streamlit` on a command line that starts the app with these options.
 
-
-def address(listening_on: str, port: int) -> str:
-    """The link to give out. On all interfaces, it names this computer's place on its network."""
-    if listening_on in ("0.0.0.0", "::"):
-        up = {name for name, stats in psutil.net_if_stats().items() if stats.isup}
-        found = [
-            (name.startswith(("docker", "br-", "veth", "vEthernet", "vm", "virbr")), entry.address)
-            for name, entries in psutil.net_if_addrs().items()
-            for entry in entries
-            if name in up
-            and entry.family == socket.AF_INET
-            and not is_loopback(entry.address)
-            and not ipaddress.ip_address(entry.address).is_link_local
-        ]
-        # Bridges of containers and virtual machines come last.
-        listening_on = min(found, key=lambda each: each[0], default=(False, "localhost"))[1]
-    return (
-        f"http://[{listening_on}]:{port}"
-        if ":" in listening_on
-        else f"http://{listening_on}:{port}"
-    )
+    Streamlit itself opens the port, so `--host` and `--port` become two of its `settings`.
+    """
+    if options.host:
+        settings = settings | {"server.address": options.host}
+    if options.port:
+        settings = settings | {"server.port": options.port}
+    own = [f"--model={name}" for name in options.models] + [f"--memory={options.memory}"]
+    if options.any_model:
+        own.append("--any-model")
+    if options.lecture:
+        own.append(f"--lecture={options.lecture}")
+    flags = [f"--{name}={value}" for name, value in settings.items()]
+    return ["run", str(APP), *flags, "--", *own]

@@ -1,113 +1,116 @@
-"""Widgets whose values live in the URL. Links hold values, never translated labels."""
+"""Draws a control as a Streamlit widget that shows the control's value, whatever it held before."""
 
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from . import state
-from .state import Number
+from attention_lab.viz.lessons.common.elements import Control
 
-T = TypeVar("T")
+from . import choices
 
-
-def _bound(name: str, value: object, variant: object = None) -> dict[str, Any]:
-    """A widget's `key` and `on_change`. One with other options or labels is another widget."""
-    key = name if variant is None else f"{name}-{zlib.crc32(repr(variant).encode())}"
-    key = f"choice-{key}"
-    # The browser learns a value only in a run that writes it, and a widget that mounts without one
-    # is blank. But writing in the run that the widget caused would undo quick key presses.
-    if st.session_state.pop(f"changed-{key}", None) is None or st.session_state[key] != value:
-        st.session_state[key] = value
-
-    def changed(*resets: str) -> None:
-        st.session_state[f"changed-{key}"] = True
-        state.put({name: st.session_state[key], **dict.fromkeys(resets)})
-
-    return {"key": key, "on_change": changed}
+_SLIDER_WIDTH = 150
 
 
-def row() -> DeltaGenerator:
-    """Controls side by side, wrapping on a narrow screen."""
-    return st.container(horizontal=True, vertical_alignment="center")
+@dataclass
+class _Widget:
+    look: object  # all of the control but its value
+    generation: int = 0
 
 
-def _one_of(
-    widget: Callable[..., object],
-    name: str,
-    label: str,
-    options: Mapping[T, str],
-    default: T | None,
-    **more: Any,
-) -> T:
-    values = list(options)
-    value = state.choice(name, values, values[0] if default is None else default)
-    bound = _bound(name, value, tuple(options.items()))
-    widget(label, values, format_func=lambda each: options.get(each, each), **bound, **more)
-    return value
+def draw(control: Control) -> None:
+    key = _key(control)
+
+    def changed() -> None:
+        choices.mine().put({control.name: st.session_state[key], **dict.fromkeys(control.resets)})
+
+    _DRAW[control.kind](control, key=key, on_change=changed)
 
 
-def select(
-    name: str,
-    label: str,
-    options: Mapping[T, str],
-    default: T | None = None,
-    width: int = 240,
-    free: bool = False,
-    resets: Sequence[str] = (),
-) -> T:
-    """Its options are shown as plain text, so they may be tokens.
+def _key(control: Control) -> str:
+    """A widget mounts with its default, and from then on keeps what the visitor last set.
 
-    `free` allows typing another option. A change puts the choices in `resets` back to default.
+    So the default is always the control's value. When that value has changed in some other way,
+    as by Back, a new key makes a new widget. Writing to the old one would not do: in a closed
+    pop-up it hears nothing, and later reports its stale value as if the visitor had chosen it.
     """
-    more = {"width": width, "accept_new_options": free, "args": tuple(resets)}
-    return _one_of(st.selectbox, name, label, options, default, **more)
+    look = (choices.mine().page, control.kind, control.label, control.options, control.limits)
+    widget = st.session_state.setdefault("widgets", {}).setdefault(control.name, _Widget(look))
+    held = st.session_state.get(f"{widget.generation}-choice-{control.name}", control.value)
+    if widget.look != look or held != control.value:
+        widget.look, widget.generation = look, widget.generation + 1
+    return f"{widget.generation}-choice-{control.name}"
 
 
-def tabs(name: str, label: str, options: Mapping[T, str], default: T | None = None) -> T:
-    """Its options are read as Markdown, so they must be our own texts."""
-    more = {"required": True, "label_visibility": "collapsed", "wrap": True}
-    return _one_of(st.segmented_control, name, label, options, default, **more)
+def _select(control: Control, **binding: Any) -> None:
+    values = list(control.options)
+    st.selectbox(
+        control.label,
+        values,
+        values.index(control.value),
+        lambda value: control.options.get(value, value),
+        width=control.size or "stretch",
+        accept_new_options=control.accepts_new,
+        **binding,
+    )
 
 
-def index(name: str, label: str, count: int, default: int = 0) -> int:
-    return select(name, label, {i: str(i) for i in range(count)}, default, width=130)
+def _tabs(control: Control, **binding: Any) -> None:
+    st.segmented_control(
+        control.label,
+        list(control.options),
+        default=control.value,
+        format_func=control.options.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        wrap=True,
+        **binding,
+    )
 
 
-def slider(
-    name: str, label: str, low: Number, high: Number, default: Number, step: Number
-) -> Number:
-    value = state.number(name, low, high, default)
-    st.slider(label, low, high, step=step, width=150, **_bound(name, value, (label, low, high)))
-    return value
+def _slider(control: Control, **binding: Any) -> None:
+    assert control.limits
+    low, high, step = control.limits
+    st.slider(control.label, low, high, control.value, step, width=_SLIDER_WIDTH, **binding)
 
 
-def steps(name: str, label: str, options: Sequence[int], default: int) -> int:
-    """A slider over a few values."""
-    value = state.choice(name, options, default)
-    st.select_slider(label, options, width=150, **_bound(name, value, (label, *options)))
-    return value
+def _steps(control: Control, **binding: Any) -> None:
+    values = list(control.options)
+    st.select_slider(control.label, values, control.value, width=_SLIDER_WIDTH, **binding)
 
 
-def toggle(name: str, label: str, default: bool = False) -> bool:
-    value = state.choice(name, [False, True], default)
-    st.toggle(label, **_bound(name, value, "toggle"))
-    return value
+def _toggle(control: Control, **binding: Any) -> None:
+    st.toggle(control.label, control.value, **binding)
 
 
-def text(name: str, label: str, default: str = "", **more: Any) -> str:
-    value = state.text(name, default)
-    st.text_input(label, autocomplete="off", **_bound(name, value), **more)
-    return value
+def _text(control: Control, **binding: Any) -> None:
+    st.text_input(
+        control.label,
+        control.value,
+        autocomplete="off",
+        placeholder=control.placeholder,
+        width=control.size or "stretch",
+        **binding,
+    )
 
 
-def lines(name: str, label: str, default: str, height: int) -> str:
-    value = state.text(name, default)
-    st.text_area(label, height=height, **_bound(name, value))
-    return value
+def _lines(control: Control, **binding: Any) -> None:
+    st.text_area(control.label, control.value, height=control.size, **binding)
 
 
-def button(label: str, choices: Mapping[str, object], **more: Any) -> None:
-    st.button(label, on_click=state.put, args=(choices,), **more)
+def _sentence(control: Control, **binding: Any) -> None:
+    """It grows with its lines. `web/typing.js` makes Enter submit it."""
+    st.text_area(control.label, control.value, height="content", **binding)
+
+
+_DRAW: dict[str, Callable[..., None]] = {
+    "select": _select,
+    "tabs": _tabs,
+    "slider": _slider,
+    "steps": _steps,
+    "toggle": _toggle,
+    "text": _text,
+    "lines": _lines,
+    "sentence": _sentence,
+}

@@ -1,0 +1,1 @@
+"""What every lesson is given, and what several of them use."""

@@ -1,0 +1,35 @@
+"""The pages in teaching order, and the catalogues that they draw on. None of this needs torch."""
+
+import tomllib
+from functools import cache
+from typing import Any
+
+from attention_lab.viz.texts import ASSETS
+
+HOME = "overview"
+BUNDLED, OWN_MODEL = "bundled", "mine"  # the models that need no folder or hub name
+
+BLOCKS = ("tokens", "embedding", "positions", "attention", "norm", "ffn", "output")
+# Each page's chapter, and the blocks of the model that it is about.
+PAGES = {
+    HOME: ("inside", ()),
+    "embeddings": ("inside", ("tokens", "embedding")),
+    "positions": ("inside", ("positions",)),
+    "attention": ("inside", ("attention",)),
+    "inside-a-head": ("inside", ("attention",)),
+    "masks": ("inside", ("attention",)),
+    "layers": ("inside", ("norm", "ffn")),
+    "decode": ("inside", ("output",)),
+    "training": ("learning", BLOCKS[1:]),
+    "train-your-own": ("learning", BLOCKS[1:]),
+    "heads": ("exploring", ("attention",)),
+    "explain": ("exploring", ("output",)),
+    "experiments": ("exploring", BLOCKS[1:-1]),
+}
+PAGES = {name: page for name, page in PAGES.items() if (ASSETS / f"text/en/{name}.toml").exists()}
+
+
+@cache
+def catalogue(name: str) -> dict[str, Any]:
+    """A TOML file in assets/: `examples` or `models`."""
+    return tomllib.loads((ASSETS / f"{name}.toml").read_text(encoding="utf-8"))

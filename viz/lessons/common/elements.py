@@ -1,0 +1,123 @@
+"""A recorded page, as plain data. The shell draws it with widgets, and the handout as HTML."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Control:
+    """A choice, with the very value that the page's figures were drawn with."""
+
+    kind: Literal["select", "tabs", "slider", "steps", "toggle", "text", "lines", "sentence"]
+    name: str  # in the URL
+    label: str
+    value: Any
+    options: Mapping[Any, str] = field(default_factory=dict)  # value → its label
+    limits: tuple[Any, Any, Any] | None = None  # a slider's lowest value, highest value and step
+    size: int | None = None  # in pixels: the width, or for `lines` the height
+    placeholder: str = ""
+    resets: tuple[str, ...] = ()  # the choices that go back to their defaults when this changes
+    accepts_new: bool = False  # a `select` into which another option may be typed
+
+    @property
+    def shown(self) -> str:
+        return self.options.get(self.value, str(self.value))
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    choices: Mapping[str, object]  # what it changes; None goes back to the default
+    page: str | None = None  # where it leads
+    disabled: bool = False
+
+
+@dataclass(frozen=True)
+class Download:
+    label: str
+    file_name: str
+    disabled: bool = False
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A text file, whose text becomes the value of the choice `name`."""
+
+    name: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    payload: bytes  # see figures/payload.py
+
+
+@dataclass(frozen=True)
+class Html:
+    markup: str  # from figures/markup.py, which has escaped all text
+
+
+@dataclass(frozen=True)
+class Job:
+    """Long work. Its place on the page shows the queue, the progress, and Start or Stop."""
+
+    key: str  # equal for equal work
+    call: bytes  # the pickled function and arguments
+    trains: bool = False  # then it waits for Start, is the visitor's alone, and leaves them a model
+
+
+@dataclass(frozen=True)
+class Group:
+    """`columns` holds a `column` for each of its `widths`. The lecture can hide an `answer`."""
+
+    kind: Literal["column", "columns", "row", "popover", "answer"]
+    children: list["Element"] = field(default_factory=list)
+    label: str = ""
+    widths: tuple[float, ...] = ()
+
+    def walk(self) -> Iterator["Element"]:
+        for child in self.children:
+            yield child
+            if isinstance(child, Group):
+                yield from child.walk()
+
+
+Element = Control | Button | Download | Upload | Figure | Html | Job | Group
+
+
+@dataclass
+class Recording:
+    """One view of one page, from top to bottom."""
+
+    page: str
+    view: str = ""
+    top: Group = field(default_factory=lambda: Group("row"))  # the sentence
+    notices: list[str] = field(default_factory=list)
+    tabs: Group = field(default_factory=lambda: Group("column"))  # the page's views
+    look: str = ""  # what to look at
+    body: Group = field(default_factory=lambda: Group("column"))
+    formula: str = ""  # LaTeX
+    note: str = ""  # Markdown
+    tries: list[Button] = field(default_factory=list)
+    question: str = ""
+    answer: str = ""  # Markdown
+    code: str = ""  # HTML of the functions that ran
+
+    used: dict[str, str] = field(default_factory=dict)  # the choices that it read: its URL
+    rejected: list[str] = field(default_factory=list)  # those that made no sense here
+    served: list[str] = field(default_factory=list)  # what its drawings may fetch later
+    refused: bool = False  # the view stopped, and a notice says why
+    failed: bool = False  # the view stopped on a bug
+
+    def elements(self) -> list[Element]:
+        return [*self.top.walk(), *self.tabs.walk(), *self.body.walk()]
+
+    def controls(self) -> dict[str, Control]:
+        return {each.name: each for each in self.elements() if isinstance(each, Control)}
+
+
+def written(value: object) -> str:
+    """A choice as it stands in the URL."""
+    return str(int(value)) if isinstance(value, bool) else str(value)

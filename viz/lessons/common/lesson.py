@@ -1,0 +1,197 @@
+"""The one object that a lesson is given, to ask for choices and traces and to show things.
+
+It records all that it is shown. The app draws that recording, the handout saves it, tests read it.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec, TypeVar
+
+from attention_lab.model import Backend, Generation, LabError, Trace
+from attention_lab.model.analysis.ablation import Off
+from attention_lab.model.analysis.rarity import rare_words
+from attention_lab.model.backends import generation, tracing
+from attention_lab.model.backends.architecture import Architecture
+from attention_lab.model.decoding import Ids
+
+from .elements import Control
+from .recorder import Recorder
+from .work import Outcome, Slices, Work, finish
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Batch = tuple[tuple[Ids, Ids], ...]  # each sentence's source and output
+NOTHING: Off = frozenset()
+
+# The cost of work is its passes × tokens × the model's parameters.
+_COST_OF_A_MOMENT = 1.5e9  # up to here a page simply waits for it
+_MOST_COST = 4e12  # a minute or two on one core
+_MOST_RARE_WORDS = 5
+
+
+def greedy(backend: Backend, source: Ids, off: Off, new_tokens: int | None) -> Generation:
+    return generation.search(backend, source, off=off, new_tokens=new_tokens)
+
+
+def _record(
+    backend: Backend, batch: Batch, off: Off, logits: bool, keep: tuple[str, ...]
+) -> list[Trace]:
+    sources, outputs = zip(*batch, strict=True)
+    return tracing.record(backend, sources, outputs, off=off, logits=logits, keep=keep)
+
+
+def _to_the_end(function: Callable[..., Slices[T]], *args: Any) -> T:
+    return finish(function(*args))
+
+
+class Lesson(Recorder):
+    def __init__(
+        self, page: str, backend: Backend, choices: Mapping[str, str], language: str, work: Work
+    ) -> None:
+        super().__init__(page, choices, language)
+        self.backend = backend
+        self.text = ""  # the visitor's sentence
+        self.chat = False  # whether it goes into the model's chat template
+        self.code: list[Callable[..., object]] = []
+        self._work = work
+
+    @property
+    def info(self) -> Architecture:
+        return self.backend.info
+
+    def ask_for_sentence(self, label: str, default: str) -> None:
+        self.text = self.parsed("text", str, default)
+        self.add(Control("sentence", "text", label, self.text))
+        if self.info.chats:
+            self.chat = self.toggle("chat", self.t("chat"), True)
+
+    # Running the model.
+
+    def source(self, text: str | None = None) -> Ids:
+        """The ids of `text`, or else of the visitor's sentence."""
+        source = self.backend.tokenizer.encode(self.text if text is None else text, chat=self.chat)
+        if self.info.is_unusually_long(len(source)):
+            self.notice(self.t("unusually_long", count=len(source), usual=self.info.usual_tokens))
+        return source
+
+    def ids(self, target: str = "", text: str | None = None) -> tuple[Ids, Ids]:
+        """The source and the output: `target` if there is one, or else the model's translation."""
+        source = self.source(text)
+        if target.strip():
+            text = self.text if text is None else text
+            return tracing.prepare(self.backend, text, target, chat=self.chat)
+        return source, self.generate(source).ids if self.info.translates else ()
+
+    def generate(
+        self, source: Ids, off: Off = NOTHING, new_tokens: int | None = None
+    ) -> Generation:
+        return self.compute(greedy, self.backend, source, off, new_tokens)
+
+    def trace(
+        self,
+        target: str = "",
+        text: str | None = None,
+        *,
+        logits: bool = False,
+        keep: tuple[str, ...] = (),
+    ) -> Trace:
+        """One pass over the sentence. `keep` has patterns for the names in `Trace.tensors`."""
+        trace = self.run(*self.ids(target, text), logits=logits, keep=keep)
+        if not trace.finished:
+            self.notice(self.t("was_cut_off"))
+        return trace
+
+    def run(
+        self,
+        source: Ids,
+        output: Ids,
+        off: Off = NOTHING,
+        *,
+        logits: bool = False,
+        keep: tuple[str, ...] = (),
+    ) -> Trace:
+        return self.run_batch(((source, output),), off, logits=logits, keep=keep)[0]
+
+    def run_batch(
+        self, batch: Batch, off: Off = NOTHING, *, logits: bool = False, keep: tuple[str, ...] = ()
+    ) -> list[Trace]:
+        logits = logits or self.info.has_decoder  # a decoder always computes them
+        return self.compute(_record, self.backend, batch, off, logits, keep)
+
+    def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Visitors share the result, so it must not be changed. The arguments must be hashable."""
+        return self._work.compute(function, *args, **kwargs)
+
+    def job(
+        self, function: Callable[..., Slices[T]], *args: Any, passes: int, tokens: int
+    ) -> T | None:
+        """Long work: `passes` through the model, of `tokens` each. None until there is a result.
+
+        Meanwhile this place on the page shows the queue, the progress and Stop.
+        """
+        cost = passes * tokens * sum(self.info.parameters.values())
+        if cost > _MOST_COST:
+            most = int(tokens * _MOST_COST / cost)
+            raise LabError("this would take too long", "too_costly", count=tokens, limit=most)
+        if cost <= _COST_OF_A_MOMENT:
+            return self.compute(_to_the_end, function, *args)
+        return self._shown(self._work.job(function, args)).value
+
+    def training(self, function: Callable[..., Slices[T]], *args: Any) -> Outcome[T]:
+        """A job that waits for Start. Its result becomes the visitor's own model."""
+        return self._shown(self._work.training(function, args))
+
+    def _shown(self, outcome: Outcome[T]) -> Outcome[T]:
+        if outcome.job:
+            self.add(outcome.job)
+        return outcome
+
+    # Choices and words that several lessons have.
+
+    def new_tokens(self) -> int | None:
+        """How far a decoder-only model continues the text. A translation ends by itself."""
+        if self.info.translates:
+            return None
+        return self.slider("new_tokens", self.t("new_tokens"), 1, 256, 16, 1)
+
+    def forced(self, source: Ids, new_tokens: int | None = None) -> Ids:
+        """The tokens that the visitor chose in the model's place."""
+
+        def parse(text: str) -> Ids:
+            ids = tuple(map(int, text.split(",")))
+            too_many = len(ids) > generation.room(self.backend, source, new_tokens)
+            if too_many or not all(0 <= i < self.info.vocab_size for i in ids):
+                raise ValueError(text)
+            return ids
+
+        return self.parsed("forced", parse, ())
+
+    def worded(self, output: Generation) -> str:
+        """An output's text, and how it ended if that is not plain from the text."""
+        if not output.finished:
+            return f"{output.text} … ({self.t('cut_off')})"
+        if output.text.strip():
+            return output.text
+        return self.t("ended_at_once" if len(output.ids) == 1 else "no_words")
+
+    def rare_words(self) -> str:
+        """A sentence on the input's words that the model hardly saw in training; or nothing."""
+        words = [
+            self.t("rare_word" if count else "absent_word", word=word, count=count)
+            for word, count in rare_words(self.backend, self.text)[:_MOST_RARE_WORDS]
+        ]
+        return self.t("rare_words", words=self.t("and").join(words)) if words else ""
+
+    def show_output(self, output: Generation) -> None:
+        self.result(self.worded(output))
+        if rare := self.rare_words():
+            self.say(rare, small=True)
+
+    def needs(self, present: object, what: str) -> None:
+        """Stop this view, and say so, if the model lacks something. `what` names the message."""
+        if not present:
+            raise LabError(f"this view needs {what}", f"needs_{what}")
+
+    def explain(self, formula: str, *code: Callable[..., object]) -> None:
+        """The formula below the figure, and functions that ran for it, for "Show the code"."""
+        self.recording.formula, self.code = formula, list(code)

@@ -1,0 +1,79 @@
+"""How a page declares its views, and how one of them is played from top to bottom."""
+
+import importlib
+import inspect
+import logging
+import textwrap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import pygments
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from attention_lab.model import Backend, LabError
+from attention_lab.viz.texts import Words
+
+from . import examples
+from .elements import Button
+from .lesson import Lesson
+from .work import Work
+
+View = Callable[[Lesson], None]
+
+
+@dataclass(frozen=True)
+class Page:
+    views: Mapping[str, View]  # by their names in the URL; the first opens by default
+    tries: tuple[Mapping[str, object], ...]  # the choices that each "Try this" button makes
+    sentence: Callable[[Backend], str | None] = lambda backend: None  # one of its own to open with
+
+
+def find(name: str) -> Page:
+    return importlib.import_module(f"attention_lab.viz.lessons.{name.replace('-', '_')}").PAGE
+
+
+def play(
+    name: str,
+    backend: Backend,
+    choices: Mapping[str, str],
+    language: str = "en",
+    work: Work | None = None,
+) -> Lesson:
+    """Run the view that `choices` name. What it showed is then in the lesson's `recording`."""
+    page, lesson = find(name), Lesson(name, backend, choices, language, work or Work())
+    recording, t, frame = lesson.recording, lesson.t, Words(language, "frame")
+    with lesson.inside(recording.top):
+        default = page.sentence(backend) or examples.sentences(backend)[0]
+        lesson.ask_for_sentence(frame("sentence"), default)
+    if len(page.views) > 1:
+        with lesson.inside(recording.tabs):
+            labels = {view: t(f"{view}_tab") for view in page.views}
+            recording.view = lesson.tabs("view", frame("view"), labels)
+    else:
+        recording.view = next(iter(page.views))
+    recording.look, recording.note = t(f"{recording.view}_look"), t(f"{recording.view}_note")
+    recording.question, recording.answer = t("question"), t("answer")
+    for number, changes in enumerate(page.tries, start=1):
+        recording.tries.append(Button(frame("try", what=t(f"try_{number}")), changes))
+    try:
+        page.views[recording.view](lesson)
+    except LabError as error:
+        recording.refused = True
+        lesson.notice(t.problem(str(error), error.code, error.details))
+    except Exception:
+        recording.failed = True
+        logging.getLogger(__name__).exception("the view %s/%s failed", name, recording.view)
+    if lesson.code:
+        listing = "\n".join(map(_highlighted, dict.fromkeys(lesson.code)))
+        recording.code = f'<pre class="lab-code">{listing}</pre>'
+    return lesson
+
+
+@cache
+def _highlighted(function: Callable[..., object]) -> str:
+    function = inspect.unwrap(function)
+    file = function.__module__.removeprefix("attention_lab.").replace(".", "/")
+    source = f"# {file}.py: {function.__qualname__}\n{textwrap.dedent(inspect.getsource(function))}"
+    return pygments.highlight(source, PythonLexer(), HtmlFormatter(nowrap=True))

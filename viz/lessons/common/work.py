@@ -1,0 +1,44 @@
+"""How a lesson's calculations get done. Lessons never see a thread, a lock or a cache."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, ParamSpec, TypeVar
+
+from .elements import Job
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Long work is a generator. Between slices it yields the share done, or (share, result so far).
+Slices = Generator[float | tuple[float, Any], None, T]
+Status = Literal["new", "waiting", "running", "finished", "stopped", "failed"]
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[T]):
+    status: Status
+    value: T | None = None  # the result, or the result so far
+    job: Job | None = None  # what to show of it on the page
+
+
+def finish(slices: Slices[T]) -> T:
+    """Run long work to its end."""
+    while True:
+        try:
+            next(slices)
+        except StopIteration as end:
+            return end.value
+
+
+class Work:
+    """Does everything at once, as the handout and the tests want. The app's runner does better."""
+
+    def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return function(*args, **kwargs)
+
+    def job(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+        return Outcome("finished", finish(function(*args)))
+
+    def training(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+        """Training waits for a visitor to press Start, and there is none here."""
+        return Outcome("new")

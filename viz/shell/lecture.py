@@ -1,0 +1,130 @@
+"""The lecture on the projector. `web/lecture.js` moves from stop to stop, by changing the URL."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import streamlit as st
+
+from attention_lab.viz.figures.markup import tag
+from attention_lab.viz.lessons.common.course import HOME
+from attention_lab.viz.lessons.common.elements import Element, Figure, Group, Html
+from attention_lab.viz.texts import Words
+
+from . import choices, host
+from .stops import Stop, in_language
+
+# `room_text` and `room_model` hold what the room chose, while a stop shows its own.
+CHOICES = ("lecture", "reveal", "room_text", "room_model")
+
+
+@dataclass(frozen=True)
+class Place:
+    number: int  # from 1
+    stop: Stop
+    answered: bool
+
+    @property
+    def asking(self) -> bool:
+        return bool(self.stop.question) and not self.answered
+
+
+def place() -> Place | None:
+    """None outside the lecture."""
+    mine, stops = choices.mine(), host.running.stops
+    by_number = {str(number): stop for number, stop in enumerate(stops, start=1)}
+    number = mine.get("lecture")
+    if number is None or number not in by_number:
+        return None
+    return Place(int(number), by_number[number], mine.get("reveal") == "1")
+
+
+def begin() -> None:
+    choices.mine().put({"lecture": 1})
+    st.session_state["go_to"] = _open(host.running.stops[0])
+
+
+def open_bare_link(at: Place, is_new_visit: bool) -> str:
+    """A link such as `/?lecture=3` names a stop and not its view. Returns the page to show."""
+    mine = choices.mine()
+    bare = "lecture" in mine.arrived and mine.arrived <= {
+        "lecture",
+        "reveal",
+        "lang",
+        "text",
+        "model",
+    }
+    if bare and (is_new_visit or mine.page == HOME):
+        return _open(at.stop)
+    return mine.page
+
+
+def _open(stop: Stop) -> str:
+    mine, changes = choices.mine(), dict[str, str | None](stop.choices)
+    for name in "text", "model":
+        if name in changes and mine.get(name) != changes[name]:
+            changes[f"room_{name}"] = mine.get(name) or "-"
+    mine.forget_page(stop.page)
+    mine.put({"kind": None, "layer": None, "head": None, **changes}, stop.page)
+    return stop.page
+
+
+def stops_for_browser() -> list[dict[str, Any]]:
+    return [
+        {"path": "" if s.page == HOME else s.page, "choices": s.choices, "asks": bool(s.question)}
+        for s in host.running.stops
+    ]
+
+
+def show(at: Place, t: Words) -> None:
+    count, stop = len(host.running.stops), at.stop
+    status = t("stop_of", number=at.number, count=count)
+    if stop.minute is not None:
+        status += " · " + t("minute", minute=f"{stop.minute:g}")
+    buttons = [
+        tag(
+            "button",
+            sign,
+            data_lecture=action,
+            title=t(f"lecture_{action}"),
+            aria_label=t(f"lecture_{action}"),
+        )
+        for action, sign in (("back", "‹"), ("on", "›"), ("leave", "✕"))
+    ]
+    bar = tag(
+        "div",
+        tag("progress", value=at.number, max=count),
+        tag("span", status),
+        *buttons,
+        class_="bar",
+    )
+    lines = [tag("p", in_language(stop.say, t.language), class_="say")]
+    if stop.question:
+        parts = [tag("b", in_language(stop.question, t.language))]
+        if at.answered:
+            parts.append(tag("span", in_language(stop.answer, t.language), class_="answer"))
+        lines.append(tag("p", *parts, class_="question"))
+    st.html(tag("div", bar, *lines, class_="lab-lecture"))
+
+
+def covered(body: Group, at: Place, t: Words) -> list[Element]:
+    """While a question is open, a lesson's answer is not sent. If it marks none, no figure is."""
+    if not at.asking:
+        return body.children
+    cover = Html(tag("div", tag("b", "?"), t("answer_hidden"), class_="lab-cover"))
+    if not any(isinstance(each, Group) and each.kind == "answer" for each in body.walk()):
+        return [*(each for each in body.children if not _shows_a_result(each)), cover]
+
+    def cover_answers(element: Element) -> Element:
+        if not isinstance(element, Group):
+            return element
+        if element.kind == "answer":
+            has_figure = any(isinstance(each, Figure) for each in element.walk())
+            return cover if has_figure else Html(tag("div", "?", class_="lab-cover low"))
+        return replace(element, children=[cover_answers(each) for each in element.children])
+
+    return [cover_answers(each) for each in body.children]
+
+
+def _shows_a_result(element: Element) -> bool:
+    inside = element.walk() if isinstance(element, Group) else [element]
+    return any(isinstance(each, Figure | Html) for each in inside)

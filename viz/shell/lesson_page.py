@@ -1,0 +1,124 @@
+"""A lesson from top to bottom: sentence, view, formula, things to try, question and code."""
+
+from functools import partial
+
+import streamlit as st
+
+from attention_lab.viz import texts
+from attention_lab.viz.figures.markup import tag
+from attention_lab.viz.lessons.common.elements import Button, Control, Recording
+from attention_lab.viz.texts import Words
+
+from . import choices, drawing, host, lecture, models, progress, teachers, widgets
+from .drawing import Painter
+from .runner.messages import ModelName, Request, WorkerLost
+
+
+def show(page: str, t: Words, place: lecture.Place | None) -> None:
+    mine = choices.mine()
+    top, notices = drawing.row(key="top"), st.container(key="notices")
+    waiting = notices.empty()
+    if "model_in_use" not in st.session_state:
+        waiting.info(f"{t('welcome')}\n\n{t('starting')}")
+    nonsense = _reject_shell_choices(place)
+
+    def record(model: ModelName) -> tuple[Request, Recording]:
+        return progress.record_with_jobs(Request(page, model, t.language, mine.for_lesson()))
+
+    previous = st.session_state.get("model_in_use", host.running.default_model)
+    try:
+        (request, recording), problems = models.with_chosen(record, previous, t.language, waiting)
+    except WorkerLost:
+        with waiting.container():
+            drawing.notice(t("worker_lost"), "failure")
+            st.button(t("again"))
+        return
+    waiting.empty()
+    st.session_state["model_in_use"] = request.model.name
+    progress.remember_unfinished(request, recording)
+    picker = models.picker(request.model.name, t.language)
+    controls = recording.controls() | {"model": picker}
+
+    if nonsense := nonsense + mine.reject(recording.rejected):
+        problems.append(t("bad_link", names=", ".join(nonsense)))
+    of_the_shell = {name: text for name in sorted(choices.OF_THE_SHELL) if (text := mine.get(name))}
+    url = recording.used | of_the_shell
+    mine.write_url(url)
+
+    painter = Painter(request, t)
+    with top:
+        painter.draw(recording.top.children)
+        widgets.draw(picker)
+    with notices:
+        for text in *_what_changed(controls, t), *problems, *recording.notices:
+            drawing.notice(text)
+        if recording.failed:
+            drawing.notice(t("failed"), "failure")
+    if place:
+        with st.container(key=f"lesson-{page}-{recording.view}"):
+            painter.draw(lecture.covered(recording.body, place, t))
+        return
+    painter.draw(recording.tabs.children)
+    st.html(tag("p", recording.look, class_="lab-say"))
+    with st.container(key=f"lesson-{page}-{recording.view}"):
+        painter.draw(recording.body.children)
+    _footer(recording, painter, controls)
+    with st.sidebar:
+        progress.show_elsewhere(recording, t)
+        teachers.show(page, url, controls["text"].value, request.model, t)
+
+
+def _reject_shell_choices(place: lecture.Place | None) -> list[str]:
+    mine, wrong = choices.mine(), []
+    if mine.get("lang") not in (None, *texts.languages()):
+        wrong.append("lang")
+    if (name := mine.get("model")) is not None and not models.is_allowed(name):
+        wrong.append("model")
+    if mine.get("lecture") is not None and place is None:
+        wrong.append("lecture")
+    mine.correct(dict.fromkeys(wrong))
+    if place is None:
+        mine.correct(dict.fromkeys(lecture.CHOICES))
+    return wrong
+
+
+def _footer(recording: Recording, painter: Painter, controls: dict[str, Control]) -> None:
+    t = painter.t
+    formula = f"$$\n{recording.formula}\n$$\n\n" if recording.formula else ""
+    st.markdown(formula + recording.note)
+    with drawing.row():
+        for number, button in enumerate(recording.tries, start=1):
+            painter.button(button, partial(_try, button, controls), key=f"try-{number}")
+    st.expander(t("question", question=recording.question)).markdown(recording.answer)
+    if recording.code:
+        st.expander(t("code")).html(recording.code)
+
+
+def _try(button: Button, controls: dict[str, Control]) -> None:
+    """The prompts were written for a page on which nothing else has been changed."""
+    mine = choices.mine()
+    changes = {"kind": None, "layer": None, "head": None, **button.choices}
+    if changes.get("model") == host.running.default_model:
+        changes["model"] = None
+    mine.forget_page(mine.page)
+    mine.put(changes)
+    st.session_state["before_try"] = {name: control.value for name, control in controls.items()}
+    st.session_state["tried"] = set(button.choices)
+    st.session_state["scrolls"] = st.session_state.get("scrolls", 0) + 1
+
+
+def _what_changed(controls: dict[str, Control], t: Words) -> list[str]:
+    """A message that the visitor's last action left, or what "Try this" has just done."""
+    if message := st.session_state.pop("message", None):
+        return [message]
+    before, tried = st.session_state.pop("before_try", None), st.session_state.pop("tried", ())
+    if before is None:
+        return []
+    changes = []
+    for name, control in controls.items():
+        if control.value != before[name] if name in before else name in tried:
+            shown = (
+                t("on" if control.value else "off") if control.kind == "toggle" else control.shown
+            )
+            changes.append(f"{control.label} → {shown}")
+    return [t("changed", changes=" · ".join(changes)) if changes else t("nothing_changed")]

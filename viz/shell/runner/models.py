@@ -1,0 +1,59 @@
+"""In a worker: the loaded models, within a budget in bytes."""
+
+import gc
+import pickle
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from cachetools import LRUCache
+
+from attention_lab import model
+from attention_lab.model import Backend, LabError
+from attention_lab.model.backends.native import NativeBackend
+from attention_lab.viz.lessons.common import examples
+from attention_lab.viz.lessons.common.course import BUNDLED
+
+from .messages import ModelName, StillLoading
+
+
+def _bytes(backend: Backend) -> int:
+    return 4 * sum(backend.info.parameters.values())  # float32
+
+
+class Models:
+    """A model loads in a thread of its own, so that a download holds up no other page."""
+
+    def __init__(self, budget: int) -> None:
+        self._loaded: LRUCache[ModelName, Backend] = LRUCache(budget, _bytes)
+        self._loading: dict[ModelName, Future[Backend]] = {}
+        self._downloaded: dict[str, tuple[int, int]] = {}
+        self._thread = ThreadPoolExecutor(1)
+
+    def get(self, wanted: ModelName, patience: float | None = None) -> Backend:
+        """Raises StillLoading if the model is not there after `patience` seconds."""
+        if wanted.name == BUNDLED:
+            return examples.bundled()
+        if wanted not in self._loaded:
+            if wanted.trained:
+                backend = NativeBackend(wanted.name, pickle.loads(wanted.trained).checkpoint)
+            else:
+                backend = self._wait_for(wanted, patience)
+            if _bytes(backend) > self._loaded.maxsize:
+                needed = _bytes(backend) // 10**6
+                message = f"{wanted.name} takes {needed} MB: raise --memory"
+                raise LabError(message, "over_budget", name=wanted.name, needed=needed)
+            self._loaded[wanted] = backend
+            gc.collect()  # frees any model that has just had to make room
+        return self._loaded[wanted]
+
+    def _wait_for(self, wanted: ModelName, patience: float | None) -> Backend:
+        def progress(done: int, total: int) -> None:
+            self._downloaded[wanted.name] = done, total
+
+        if wanted not in self._loading:
+            self._loading[wanted] = self._thread.submit(model.load, wanted.name, progress)
+        try:
+            self._loading[wanted].exception(patience)
+        except TimeoutError:
+            raise StillLoading(*self._downloaded.get(wanted.name, (0, 0))) from None
+        self._downloaded.pop(wanted.name, None)
+        return self._loading.pop(wanted).result()

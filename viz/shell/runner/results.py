@@ -1,0 +1,108 @@
+"""In a worker: results that pages share, within a budget in true bytes."""
+
+import hashlib
+import pickle
+import sys
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+from cachetools import LRUCache
+from cachetools.keys import hashkey
+
+from attention_lab.model import Backend, Trace
+from attention_lab.viz.lessons.common.elements import Job
+from attention_lab.viz.lessons.common.work import Outcome, Slices, Work
+
+from .messages import Request
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+THE_MODEL = ...  # stands for the page's model among a job's arguments
+_SMALL = 2**15  # bytes
+
+
+def true_bytes(value: object, counted: set[int] | None = None) -> int:
+    """All the memory that `value` keeps alive. A view of an array keeps the whole array."""
+    counted = set() if counted is None else counted
+    while isinstance(value, np.ndarray) and isinstance(value.base, np.ndarray):
+        value = value.base
+    if id(value) in counted or isinstance(value, Backend):
+        return 0
+    counted.add(id(value))
+    if isinstance(value, np.ndarray):
+        return value.nbytes + 200
+    parts: Any = ()
+    if isinstance(value, Mapping):
+        parts = value.values()
+    elif isinstance(value, list | tuple):
+        parts = value
+    elif hasattr(value, "__dict__"):
+        parts = vars(value).values()
+    return sys.getsizeof(value) + sum(true_bytes(part, counted) for part in parts)
+
+
+class Results:
+    """A translation costs more to make than the trace that is a thousand times its size.
+
+    So small results have a cache of their own, from which large ones cannot push them.
+    """
+
+    def __init__(self, budget: int) -> None:
+        self._small: LRUCache[object, Any] = LRUCache(budget // 8, lambda entry: entry[1])
+        self._large: LRUCache[object, Any] = LRUCache(budget - budget // 8, lambda entry: entry[1])
+
+    def get(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        key = self.key(function, *args, **kwargs)
+        if entry := self._small.get(key) or self._large.get(key):
+            return entry[0]
+        result = function(*args, **kwargs)
+        self.keep(key, result, beside=args)
+        return result
+
+    def key(self, function: object, *args: object, **kwargs: object) -> object:
+        # Weak references, so that a key keeps no model or trace alive.
+        plain = (weakref.ref(a) if isinstance(a, Backend | Trace) else a for a in args)
+        return hashkey(function, *plain, **kwargs)
+
+    def has(self, key: object) -> bool:
+        return key in self._small or key in self._large
+
+    def keep(self, key: object, result: object, beside: tuple[object, ...] = ()) -> None:
+        """What the result shares with the traces `beside` it is counted there."""
+        counted: set[int] = set()
+        true_bytes([each for each in beside if isinstance(each, Trace)], counted)
+        size = true_bytes(result, counted) + 1000  # and its key
+        with suppress(ValueError):  # larger than the whole budget
+            (self._small if size <= _SMALL else self._large)[key] = result, size
+
+
+class SharedWork(Work):
+    """Calculations come from the cache, and long work is left to the server's queue."""
+
+    def __init__(self, results: Results, request: Request) -> None:
+        self._results, self._request = results, request
+
+    def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._results.get(function, *args, **kwargs)
+
+    def job(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+        return self._outcome(function, args, trains=False)
+
+    def training(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+        return self._outcome(function, args, trains=True)
+
+    def _outcome(self, function: object, args: tuple[Any, ...], trains: bool) -> Outcome[Any]:
+        plain = tuple(THE_MODEL if isinstance(each, Backend) else each for each in args)
+        # By repr, since equal values can be pickled in different ways.
+        identity = (function.__module__, function.__qualname__, plain)  # type: ignore[attr-defined]
+        model = None if trains else self._request.model
+        key = hashlib.sha256(repr((identity, model)).encode()).hexdigest()
+        job = Job(key, pickle.dumps((function, plain)), trains)
+        for state in self._request.jobs:
+            if state.key == key:
+                return Outcome(state.status, state.value and pickle.loads(state.value), job)
+        return Outcome("new", None, job)

@@ -1,0 +1,95 @@
+"""A worker process, as the server sees it. Calls and answers are pickled over its two pipes."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from .messages import WorkerLost
+
+_PACKAGE = Path(__file__).resolve().parents[3] / "this_package.py"
+_PROGRAM = f"""
+import runpy, sys
+runpy.run_path(sys.argv[1])
+from {__package__}.tasks import serve
+serve()
+"""
+_SECONDS_TO_START = 180
+
+
+class Worker:
+    """Runs one function of `tasks.py` at a time. The process starts when it is first needed.
+
+    `patience` is how many seconds it may stay silent before it counts as hung.
+    """
+
+    def __init__(self, patience: float, **settings: object) -> None:
+        self._patience, self._settings = patience, settings
+        self._process: subprocess.Popen[bytes] | None = None
+        self._writing = threading.Lock()
+
+    def call(self, task: str, *args: object) -> Iterator[Any]:
+        """Yields what the task yields, and raises what it raises."""
+        try:
+            if self._process is None or self._process.poll() is not None:
+                self._start()
+            with self._killed_after(self._patience):
+                self._send((task, args))
+            while True:
+                kind, value = self._receive(self._patience)
+                if kind == "end":
+                    break
+                yield value
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            self.kill()
+            raise WorkerLost from error
+        if value is not None:
+            raise value
+
+    def interrupt(self) -> None:
+        """Ask the task to end after its current slice."""
+        with suppress(OSError):
+            self._send(None)
+
+    def kill(self) -> None:
+        if process := self._process:
+            process.kill()
+            process.wait()
+
+    def _start(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM, str(_PACKAGE)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # NumPy's arrays here are small, and its idle threads would spin on a core.
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+            start_new_session=True,  # Ctrl+C is for the server; a worker ends when its pipe closes
+        )
+        self._send(self._settings)
+        self._receive(_SECONDS_TO_START)
+
+    def _send(self, message: object) -> None:
+        if self._process and self._process.stdin:
+            with self._writing:
+                self._process.stdin.write(pickle.dumps(message))
+                self._process.stdin.flush()
+
+    def _receive(self, patience: float) -> Any:
+        assert self._process and self._process.stdout
+        with self._killed_after(patience):
+            return pickle.load(self._process.stdout)
+
+    @contextmanager
+    def _killed_after(self, seconds: float) -> Iterator[None]:
+        watchdog = threading.Timer(seconds, self.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            yield
+        finally:
+            watchdog.cancel()

@@ -1,0 +1,120 @@
+"""A lecture file: its stops, read from TOML and checked."""
+
+import json
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import msgspec
+
+from attention_lab.viz.lessons.common.course import HOME, PAGES
+from attention_lab.viz.lessons.common.elements import Recording
+from attention_lab.viz.texts import ASSETS, languages
+
+FORMAT = 1
+BUILT_IN = ASSETS / "lecture.toml"
+_MOST_STOPS = 500
+_NOT_OF_A_STOP = ("lang", "lecture", "reveal", "room_text", "room_model")
+
+Text = str | dict[str, str]  # for every language, or by language
+
+
+class Stop(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    link: str
+    say: Text
+    minute: Annotated[float, msgspec.Meta(ge=0, le=10_000)] | None = None
+    question: Text = ""
+    answer: Text = ""
+
+    @property
+    def page(self) -> str:
+        """A link may be copied whole from the address bar, so only its last part counts."""
+        return urlsplit(self.link.strip()).path.rsplit("/", 1)[-1] or HOME
+
+    @property
+    def choices(self) -> dict[str, str]:
+        pairs = parse_qsl(urlsplit(self.link.strip()).query, keep_blank_values=True)
+        return {name: text for name, text in pairs if name not in _NOT_OF_A_STOP}
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    stop: Annotated[list[Any], msgspec.Meta(min_length=1, max_length=_MOST_STOPS)]
+    format: int = FORMAT
+
+
+def in_language(text: Text, language: str) -> str:
+    if isinstance(text, str):
+        return text
+    return text.get(language) or text.get("en") or next(iter(text.values()), "")
+
+
+def read(path: Path) -> list[Stop]:
+    """Raises ValueError, which names the stop if the mistake is in one."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        file = msgspec.convert(tomllib.loads(text), _File)
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path}{_stop_of_toml_error(text)}: not valid TOML: {error}") from error
+    except msgspec.ValidationError as error:
+        raise ValueError(
+            f"{path} is not a lecture, which is a list of [[stop]]: {error}"
+        ) from error
+    if file.format != FORMAT:
+        raise ValueError(f"{path} has format {file.format}, and this release reads format {FORMAT}")
+    stops = []
+    for number, entry in enumerate(file.stop, start=1):
+        try:
+            stops.append(_checked(msgspec.convert(entry, Stop)))
+        except (ValueError, msgspec.ValidationError) as error:
+            raise ValueError(f"{path}, stop {number}: {error}") from error
+    return stops
+
+
+def check(
+    path: Path, stops: list[Stop], record: Callable[[str, str | None, dict[str, str]], Recording]
+) -> None:
+    """Open every stop, so that a mistake shows at the start and not in front of the class."""
+    for number, stop in enumerate(stops, start=1):
+        wanted = stop.choices
+        try:
+            recording = record(stop.page, wanted.pop("model", None), wanted)
+        except ValueError as error:
+            raise ValueError(f"{path}, stop {number}: {error}") from error
+        if recording.refused:
+            raise ValueError(f"{path}, stop {number}: {recording.notices[-1]}")
+        for name in recording.rejected:
+            raise ValueError(f"{path}, stop {number}: {name} cannot be {wanted[name]!r} there")
+        for name in sorted(wanted.keys() - recording.used.keys()):
+            raise ValueError(f"{path}, stop {number}: that view has no choice called {name}")
+
+
+def as_toml(page: str, choices: Mapping[str, str], say: str) -> str:
+    link = f"/{'' if page == HOME else page}?{urlencode(choices)}".removesuffix("?")
+    return f'[[stop]]\nlink = "{link}"\nsay = {json.dumps(say, ensure_ascii=False)}\n'
+
+
+def _checked(stop: Stop) -> Stop:
+    if stop.page not in PAGES:
+        raise ValueError(f"there is no page called {stop.page}; the pages are {', '.join(PAGES)}")
+    for text in stop.say, stop.question, stop.answer:
+        for code in text.keys() - languages().keys() if isinstance(text, dict) else ():
+            raise ValueError(f"{code} is not one of the languages {', '.join(languages())}")
+    if stop.answer and not stop.question:
+        raise ValueError("it has an answer and no question")
+    return stop
+
+
+def _stop_of_toml_error(text: str) -> str:
+    """The first stop that cannot be read on its own."""
+    for number, part in enumerate(text.split("[[stop]]")[1:], start=1):
+        try:
+            tomllib.loads(part)
+        except tomllib.TOMLDecodeError:
+            return f", stop {number}"
+    return ""
