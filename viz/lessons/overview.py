@@ -1,8 +1,10 @@
-"""The first page: a translation, the map of the architecture, its size, and where it fails."""
+"""The first page: a sentence's way through the model, a map of it, its size, and its failures."""
 
 import numpy as np
 
 from attention_lab.model import decoding
+from attention_lab.model.analysis.flow import MOST_TOKENS, VECTORS
+from attention_lab.model.decoding import Ids
 from attention_lab.model.backends.architecture import Architecture
 from attention_lab.viz.figures import charts
 from attention_lab.viz.figures.diagram import architecture
@@ -10,8 +12,34 @@ from attention_lab.viz.figures.diagram import architecture
 from .common import examples, pickers
 from .common.blocks import stack_of_blocks
 from .common.course import BUNDLED, catalogue
+from .common.flow import continued, flow_figure
 from .common.lesson import NOTHING, Lesson, greedy
 from .common.page import Page
+
+
+def flow(lesson: Lesson) -> None:
+    info, source = lesson.info, lesson.source()
+    if len(source) > MOST_TOKENS:
+        lesson.notice(lesson.t("too_long_to_play", count=len(source), limit=MOST_TOKENS))
+        lesson.reword(look="map_look", note="map_note")
+        the_map(lesson)
+        return
+    forced: Ids = ()
+    output: Ids = ()
+    if info.generates:
+        forced = lesson.forced(source)
+        if forced:
+            written = lesson.compute(continued, lesson.backend, source, forced)
+        else:
+            written = lesson.generate(source)
+        output = written.ids
+    trace = lesson.run(source, output, logits=info.predicts or bool(info.labels), keep=VECTORS)
+    lesson.figure("flow", flow_figure(lesson, trace, output, forced=bool(forced)))
+    if info.generates and lesson.worded(written) != written.text:
+        lesson.say(lesson.worded(written))
+    if rare := lesson.rare_words():
+        lesson.say(rare, small=True)
+    _explain_whole(lesson)
 
 
 def the_map(lesson: Lesson) -> None:
@@ -29,7 +57,11 @@ def the_map(lesson: Lesson) -> None:
         names = [name for name in ("encoder", "decoder") if name in info.shapes]
         stacks = [stack_of_blocks(lesson, trace, name) for name in names]
         lesson.figure("map", architecture(stacks, lesson.t("memory")))
-    if info.translates:
+    _explain_whole(lesson)
+
+
+def _explain_whole(lesson: Lesson) -> None:
+    if lesson.info.translates:
         formula = (
             r"P(y_t \mid y_{<t}, x) = \mathrm{softmax}\big(\mathrm{Decoder}(y_{<t},\,"
             r"\mathrm{Encoder}(x))\, W_{\mathrm{out}}\big)"
@@ -87,6 +119,6 @@ def failures(lesson: Lesson) -> None:
 
 
 PAGE = Page(
-    views={"map": the_map, "size": size, "failures": failures},
+    views={"flow": flow, "map": the_map, "size": size, "failures": failures},
     tries=({"model": BUNDLED, "text": "我们明天在学校见你的老师。"}, {"view": "failures"}),
 )

@@ -1,0 +1,100 @@
+"""What the flow draws of a trace: the start of each vector, the attention, and the predictions."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from ..trace import Attention, Trace
+
+FEATURES = 16  # how many of a vector's numbers its strip shows
+HEAD_FEATURES = 8  # the same for a query, a key or a value
+CANDIDATES = 5
+TEMPERATURES = (0.2, 0.4, 0.6, 0.8, 1.0, 1.25, 1.5, 2.0, 3.0)
+MOST_TOKENS = 128
+_MOST_WEIGHTS = 250_000  # past this the browser gets only the mean of the heads
+
+# The probe names of the vectors that are drawn.
+VECTORS = (
+    *("??coder.embedding", "??coder.scaled", "??coder.positions", "??coder.input"),
+    *("*.update", "*.sum", "*.normed", "*.hidden", "*.output"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """The likeliest answers at one position."""
+
+    position: int
+    ids: np.ndarray  # (candidates,), likeliest first
+    chosen: int  # the id that was taken, which is always among them
+    logits: np.ndarray  # (candidates,), less the largest logit
+    log_totals: np.ndarray  # log Σ exp(logit / T) over the whole vocabulary, for each temperature
+
+
+def predictions(trace: Trace, positions: list[int]) -> list[Prediction]:
+    """A candidate's probability at temperature T is exp(logit / T − log_total)."""
+    found = []
+    coldness = 1 / np.array(TEMPERATURES, np.float32)[:, None]
+    for position in positions:
+        logits = trace.logits[position] - trace.logits[position].max()
+        count = min(CANDIDATES, len(logits))
+        ids = np.argpartition(logits, -count)[-count:]
+        ids = ids[np.argsort(-logits[ids], kind="stable")]
+        chosen = trace.following[position].id if trace.following else int(ids[0])
+        if chosen not in ids:
+            ids[-1] = chosen
+        # Terms under e⁻⁶⁰ add nothing, and the smallest floats are slow to compute.
+        totals = np.exp(np.maximum(logits * coldness, -60)).sum(axis=-1)
+        found.append(Prediction(position, ids, chosen, logits[ids], np.log(totals)))
+    return found
+
+
+def arrays(trace: Trace) -> dict[str, np.ndarray]:
+    """Vectors go by their probe names, and attention by its kind, as in `cross.weights`."""
+    found = {}
+    for name, tensor in trace.tensors.items():
+        if any(fnmatchcase(name, pattern) for pattern in VECTORS):
+            found[name] = tensor[:, :FEATURES]  # (tokens, features)
+
+    every_head = sum(seen.weights.size for seen in trace.attention.values()) <= _MOST_WEIGHTS
+    for kind, seen in trace.attention.items():
+        found[f"{kind}.mean"] = seen.weights.mean(axis=1)  # (layers, Q, K)
+        if every_head:
+            found |= {f"{kind}.{name}": array for name, array in _arithmetic(seen).items()}
+    if "cross" in trace.attention:
+        found["memory.k"] = trace.attention["cross"].k[:, 0, :, :HEAD_FEATURES]
+        found["memory.v"] = trace.attention["cross"].v[:, 0, :, :HEAD_FEATURES]
+    return found
+
+
+def _arithmetic(seen: Attention) -> dict[str, np.ndarray]:
+    """Equation 1 for every head, each array starting with (layers, heads)."""
+    values = seen.v[..., :HEAD_FEATURES]
+    steps = {
+        "q": seen.q[..., :HEAD_FEATURES],
+        "k": seen.k[..., :HEAD_FEATURES],
+        "v": values,
+        "scores": seen.q @ seen.k.swapaxes(-2, -1),
+        "scale": np.array(seen.scale),  # (layers,)
+        "allowed": seen.allowed,  # (layers, Q, K)
+        "weights": seen.weights,
+        "heads": seen.weights @ values,
+    }
+    if seen.bias:
+        steps["bias"] = np.stack(seen.bias)
+    return steps
+
+
+def clearest_row(seen: Attention, layer: int, rows: int) -> int:
+    """Of the first `rows` queries, the one that gives most weight to a single other word."""
+    weights = seen.weights[layer].mean(axis=0)  # (Q, K)
+    if seen.queries == seen.keys:
+        np.fill_diagonal(weights, 0)
+        weights[:, 0] = 0  # many heads rest on the first token
+        named = seen.queries
+    else:
+        named = seen.following or seen.queries
+    weights[[not token.label.isalnum() for token in named]] = 0
+    weights[:, [not token.label.isalnum() for token in seen.keys]] = 0
+    return int(weights[:rows].max(axis=1).argmax())

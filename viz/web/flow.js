@@ -1,0 +1,182 @@
+// The flow: Figure 1 of the paper with one sentence's real numbers, as a picture that can be played.
+//
+// This file holds the visitor's choices and runs the frames. To follow a frame, read on in this order:
+// flow-story.js (the script), flow-stage.js (camera and caption), flow-scene.js (how far each token
+// has got), then flow-stack.js, flow-memory.js, flow-tokens.js and flow-head.js, which draw.
+import { sidePanel } from "./flow-bars.js";
+import { readPass, stackOf } from "./flow-data.js";
+import { headStory } from "./flow-head.js";
+import { Clock, controls } from "./flow-player.js";
+import { Stage } from "./flow-stage.js";
+import { story, timed } from "./flow-story.js";
+import { html, remember as write } from "./shared.js";
+
+const LONGEST_FRAME = 0.25; // seconds; a tab that was hidden goes on from where it was
+
+/** Puts a choice into the address, or takes it out if it has no value. */
+function remember(name, value) {
+  if (value !== undefined && value !== null) return write(name, value);
+  const url = new URL(location);
+  url.searchParams.delete(name);
+  if (url.href !== location.href) history.replaceState(history.state, "", url);
+}
+
+/** Shows one pass in `root`. Returns its state, a way to jump to other choices, and a way to stop it. */
+function showPass(root, header, body, send) {
+  const pass = readPass(header, body);
+  const { facts } = pass;
+  const state = {
+    clock: new Clock(timed(pass, story(pass))),
+    restingPose: { encoder: facts.resting_layer.encoder, decoder: facts.resting_layer.decoder, closeUp: false },
+    unfolded: {}, // the layers that the visitor opened, in place of the story's
+  };
+  const running = () => (state.opened ? state.headClock : state.clock);
+  let request, lastFrame;
+
+  function frame(now) {
+    const seconds = Math.min((now - (lastFrame ?? now)) / 1000, LONGEST_FRAME) * state.speed;
+    const clock = running();
+    if (clock.playing) {
+      clock.advance(seconds);
+      if (clock.time === clock.length) clock.seek(undefined);
+      if (!clock.playing) rememberMoment();
+    }
+    const moving = stage.draw(state, seconds) || clock.playing;
+    player.show(clock, state.speed);
+    lastFrame = moving ? now : undefined;
+    request = moving && root.isConnected ? requestAnimationFrame(frame) : undefined;
+  }
+
+  function change(changes = {}) {
+    Object.assign(state, changes);
+    request ??= requestAnimationFrame(frame);
+  }
+
+  function rememberMoment() {
+    remember("at", running().playing ? null : running().moment.beat?.name);
+    remember("play", null);
+  }
+
+  function act(move) {
+    move(running());
+    if (!state.opened) change({ unfolded: {}, pinned: undefined });
+    remember("path", null);
+    rememberMoment();
+    change();
+  }
+
+  function open(opened) {
+    const before = state.opened && state.headClock;
+    state.clock.pause();
+    change({ opened, pointed: undefined, headClock: opened && new Clock(timed(pass, headStory(pass, opened))) });
+    if (before && opened) state.headClock.goTo(before.moment.beat?.name, before.playing);
+  }
+
+  function openAndRemember(opened) {
+    open(opened);
+    remember("open", opened?.kind);
+    if (opened) for (const name of ["kind", "layer", "head", "token"]) remember(name, opened[name]);
+    rememberMoment();
+  }
+
+  /** The token that a block or a lesson opens at. */
+  function tokenIn(stack) {
+    if (state.pinned?.stack === stack) return state.pinned.lane;
+    const step = state.clock.moment.beat?.step ?? facts.resting_step;
+    return stack === "decoder" && facts.generates ? pass.bars[step].position : facts.clearest[stack];
+  }
+
+  function pin(token) {
+    const again = state.pinned?.stack === token.stack && state.pinned.lane === token.lane;
+    change({ pinned: again ? undefined : token });
+    remember("path", again ? null : `${token.stack}.${token.lane}`);
+  }
+
+  const side = sidePanel(pass, {
+    force: (ids) => send({ forced: ids.join(",") || null, path: ids.length ? `decoder.${pass.bars[ids.length - 1].position}` : null, at: null }),
+    showStep(step) {
+      act((clock) => clock.seek(undefined));
+      pin({ stack: pass.last.name, lane: pass.bars[step].position });
+    },
+    setTemperature(temperature) {
+      change({ temperature });
+      remember("temperature", temperature);
+    },
+  });
+  const stage = new Stage(pass, header.scale, side, {
+    send, pin, tokenIn,
+    point: (pointed) => change({ pointed }),
+    unfold: (stack, layer) => change({ unfolded: { ...state.unfolded, [stack]: layer } }),
+    turn: () => change({ unfolded: { ...state.unfolded, closeUp: !stage.to.closeUp } }),
+    choose: (choices) => openAndRemember({ ...state.opened, ...choices }),
+    close: () => openAndRemember(undefined),
+    open(kind, layer) {
+      const token = tokenIn(stackOf(kind));
+      openAndRemember({ kind, layer, token, head: sharpestHead(pass, kind, layer, token) });
+      state.headClock.play();
+    },
+  });
+  const player = controls(pass, header.speeds, act, (speed) => {
+    change({ speed });
+    remember("speed", speed);
+  });
+
+  function keydown(event) {
+    if (event.key === "Escape" && state.opened) openAndRemember(undefined);
+    else player.keydown(event);
+  }
+
+  function fit() {
+    if (!root.isConnected) return stop();
+    stage.fit(whole);
+    cancelAnimationFrame(request);
+    frame(lastFrame ?? performance.now());
+  }
+
+  // The canvas takes its colours from the page, and flow.css makes a change of theme end a transition.
+  const transitionend = (event) => event.target === whole && fit();
+  const whole = html("div", { class: "lab-flow", tabindex: -1, keydown, transitionend }, stage.caption, stage.node, player.bar);
+  const observer = new ResizeObserver(fit);
+  root.replaceChildren(whole);
+  observer.observe(root);
+  addEventListener("resize", fit);
+  document.fonts.ready.then(() => whole.isConnected && fit());
+
+  function stop() {
+    cancelAnimationFrame(request);
+    observer.disconnect();
+    removeEventListener("resize", fit);
+  }
+
+  function jump({ at, play, speed, temperature, path, opened }) {
+    open(undefined);
+    if (opened && pass.has(`${opened.kind}.weights`)) open({ ...opened, head: opened.head ?? sharpestHead(pass, opened.kind, opened.layer, opened.token) });
+    running().goTo(at, play);
+    change({ speed, temperature, pinned: path ?? undefined, unfolded: {} });
+    fit();
+  }
+
+  return { jump, stop };
+}
+
+/** The head that gives most weight to a single word, not counting special tokens and the query itself. */
+function sharpestHead(pass, kind, layer, token) {
+  const counts = (key) => kind === "cross" ? pass.facts.texts[key] : key !== token && (kind === "decoder" ? key > 0 : pass.facts.texts[key]);
+  const peak = (head) => Math.max(0, ...pass.row(`${kind}.weights`, layer, head, token).values.filter((_, key) => counts(key)));
+  const peaks = Array.from({ length: pass.facts.shapes[kind][1] }, (_, head) => peak(head));
+  return peaks.indexOf(Math.max(...peaks));
+}
+
+export default function flow(root, send) {
+  let shown, content, opening;
+  return (header, body) => {
+    // The page is drawn again for many reasons. Only other numbers, words or choices disturb the picture.
+    const fresh = content !== header.id + header.words.play;
+    if (fresh) {
+      shown?.stop();
+      shown = showPass(root, header, body, send);
+    }
+    if (fresh || opening !== JSON.stringify(header.opening)) shown.jump(header.opening);
+    [content, opening] = [header.id + header.words.play, JSON.stringify(header.opening)];
+  };
+}
