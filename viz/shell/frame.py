@@ -86,7 +86,7 @@ def _browser_settings(t: Words, place: lecture.Place | None) -> dict[str, Any]:
         "language": t.language,
         "translations": texts.table(t.language, "streamlit"),
         "paths": ["" if name == HOME else name for name in PAGES],
-        "preload": payload.files("explorer"),
+        "preload": payload.files("flow" if choices.mine().page == HOME else "explorer"),
         "scrolls": st.session_state.get("scrolls", 0),
         "stops": lecture.stops_for_browser() if place else None,
     }

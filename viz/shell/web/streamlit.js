@@ -43,7 +43,7 @@ export function shareTheme(paths) {
 
 /** On a phone the sidebar covers the page, so it closes once something in it has been chosen. */
 export function closeSidebarOnPhones() {
-  const close = () => document.querySelector("[data-testid=stSidebar][aria-expanded=true] [data-testid=stSidebarCollapseButton] button")?.click();
+  const close = () => document.querySelector("[data-testid=stSidebar][data-collapsed=false] [data-testid=stSidebarCollapseButton] button")?.click();
   addEventListener("click", ({ target }) => {
     const chose = target.closest("[data-testid=stSidebarNavLink], [class*=choice-lang] button");
     if (chose && matchMedia("(max-width: 768px)").matches) setTimeout(close, 50);

@@ -1,0 +1,89 @@
+"""The lecture, driven by a clicker's keys."""
+
+import re
+import tomllib
+from urllib.parse import parse_qsl, urlsplit
+
+from playwright.sync_api import expect
+
+from attention_lab.viz.shell import stops
+
+STOPS = stops.read(stops.BUILT_IN)
+
+
+def press(tab, key):
+    tab.page.keyboard.press(key)
+    tab.settle()
+
+
+def number_of(page_name, view):
+    wanted = (page_name, view)
+    return next(n for n, s in enumerate(STOPS, 1) if (s.page, s.choices.get("view")) == wanted)
+
+
+def query(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def test_page_down_alone_gets_through_every_stop_with_the_rooms_sentence(tab):
+    page = tab.open(lecture=1)
+    expect(page.get_by_test_id("stSidebar")).to_be_hidden()
+    tab.type("Sentence", "I like green tea.")
+    bar, shown = page.locator(".lab-lecture"), page.locator(".lab, .lab-table")
+    for number, stop in enumerate(STOPS, start=1):
+        expect(bar).to_contain_text(f"{number} / {len(STOPS)} · minute {stop.minute:g}")
+        expect(bar).to_contain_text(stop.say["en"])
+        assert (urlsplit(page.url).path.strip("/") or "overview") == stop.page
+        sentence = stop.choices.get("text", "I like green tea.")
+        expect(page.get_by_label("Sentence", exact=True)).to_have_value(sentence)
+        if stop.question:
+            expect(bar).not_to_contain_text(stop.answer["en"])
+            expect(page.locator(".lab-cover").first).to_be_visible()
+            press(tab, "PageDown")
+            expect(bar).to_contain_text(stop.answer["en"])
+        expect(page.locator(".lab-cover, .lab-notice")).to_have_count(0)
+        expect(shown.first).to_be_in_viewport(ratio=0.85)
+        press(tab, "PageDown")
+    assert query(page)["lecture"] == str(len(STOPS))
+
+
+def test_a_hidden_answer_is_not_in_the_page_and_a_reload_keeps_the_place(tab):
+    number = number_of("embeddings", "arithmetic")
+    page = tab.open(lecture=number, lang="zh")
+    assert urlsplit(page.url).path == "/embeddings"
+    expect(page.locator(".lab")).to_have_count(0)
+    press(tab, "ArrowRight")
+    page.reload()
+    tab.settle()
+    expect(page.locator(".lab-lecture")).to_contain_text(STOPS[number - 1].answer["zh"])
+    expect(page.locator(".st-key-view-answers .ytick").first).to_be_visible()
+    press(tab, "PageUp")
+    expect(page.locator(".lab")).to_have_count(0)
+
+
+def test_a_touched_control_keeps_its_arrows_but_not_the_clickers_keys(tab):
+    number = number_of("positions", "table")
+    page = tab.open(lecture=number)
+    page.get_by_role("slider", name="Base").focus()
+    press(tab, "ArrowLeft")
+    assert (query(page)["base"], query(page)["lecture"]) == ("1000", str(number))
+    for _ in range(2):  # quicker than the server answers
+        page.keyboard.press("PageDown")
+    tab.settle()
+    assert query(page)["lecture"] == str(number + 2)
+    page.get_by_role("button", name="Leave the lecture").click()
+    expect(page.get_by_test_id("stSidebar")).to_be_visible()
+    expect(page).not_to_have_url(re.compile("lecture"))
+
+
+def test_the_sidebar_starts_the_lecture_and_copies_a_view_as_a_stop(tab, tmp_path):
+    page = tab.open("masks", kind="encoder", text='Say "hi" 你好', lang="en")
+    tab.click("For teachers")
+    snippet = page.get_by_test_id("stPopoverBody").locator("code").text_content()
+    (tmp_path / "mine.toml").write_text(snippet, "utf-8")
+    (stop,) = stops.read(tmp_path / "mine.toml")
+    assert (stop.page, stop.choices) == ("masks", {"kind": "encoder", "text": 'Say "hi" 你好'})
+    assert tomllib.loads(snippet)["stop"][0]["say"]
+    page.keyboard.press("Escape")
+    tab.click("Start the lecture")
+    assert query(page) == STOPS[0].choices | {"text": 'Say "hi" 你好', "lang": "en", "lecture": "1"}

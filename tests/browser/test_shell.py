@@ -1,0 +1,148 @@
+"""Controls, history, typing, the theme and the sidebar, as a visitor meets them."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+
+def sentence(page):
+    return page.get_by_label("Sentence", exact=True)
+
+
+def test_a_pop_up_keeps_its_text_after_escape_and_after_other_clicks(tab):
+    page = tab.open("masks")
+    tab.click("Encoder")
+    tab.click("Edit the batch")
+    expect(page.get_by_role("button", name="Apply")).to_be_visible()
+    page.get_by_label("The other sentences").fill("Hello.")
+    page.keyboard.press("Escape")
+    expect(page).to_have_url(re.compile("batch=Hello"))
+    tab.click("Cross")
+    tab.click("Edit the batch")
+    expect(page.get_by_label("The other sentences")).to_have_value("Hello.")
+
+
+def test_a_closed_pop_up_does_not_bring_back_a_value_that_back_undid(tab):
+    page = tab.open("decode")
+    tab.click("Head")
+    tab.choose("Layer", "0")
+    page.keyboard.press("Escape")
+    page.go_back()
+    tab.settle()
+    tab.click("Sampling")
+    assert page.url.endswith("/decode?method=sample")
+
+
+def test_each_page_is_one_history_entry(tab):
+    page = tab.open("positions", text="Hello")
+    for title in "Attention", "Masks", "Layers":
+        tab.go(title)
+    for path in "masks", "attention", "positions":
+        page.go_back()
+        tab.settle()
+        assert page.url == f"{tab.url}/{path}?text=Hello"
+        expect(sentence(page)).to_have_value("Hello")
+
+
+@pytest.mark.parametrize(
+    ("path", "query", "name"), [("decode", {}, "step"), ("training", {"view": "replay"}, "frame")]
+)
+def test_a_step_chosen_in_the_browser_survives_another_language(tab, path, query, name):
+    page = tab.open(path, **query)
+    page.locator(".lab-player input").fill("5")
+    tab.click("中文")
+    expect(page.locator(f".lab[data-{name}]")).to_have_attribute(f"data-{name}", "5")
+    assert f"{name}=5" in page.url and "lang=zh" in page.url
+
+
+def test_try_this_says_what_it_changed_and_shows_the_figure(tab):
+    page = tab.open("positions", text="Hello")
+    page.get_by_role("button", name="a small base").click()
+    expect(page.get_by_role("alert")).to_have_text("Changed: d_model → 64 · Base → 100")
+    expect(page.locator(".st-key-view-table")).to_be_in_viewport(ratio=0.9)
+    expect(sentence(page)).to_have_value("Hello")
+
+
+def test_the_theme_survives_a_reload_on_another_page(tab):
+    page = tab.open("attention")
+    page.get_by_test_id("stMainMenuButton").click()
+    page.get_by_role("menuitemradio", name="Dark").click()
+    page.keyboard.press("Escape")
+    tab.go("Masks")
+    page.reload()
+    tab.settle()
+    expect(page.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
+
+
+def test_streamlits_own_words_are_chinese_or_hidden(tab):
+    page = tab.open("attention", lang="zh")
+    expect(page.locator("html")).to_have_attribute("lang", "zh")
+    page.get_by_label("句子", exact=True).fill("你好")
+    expect(page.get_by_text(re.compile("to apply")).locator("visible=true")).to_have_count(0)
+    page.get_by_role("combobox", name="模型").click()
+    page.keyboard.type("zzzz")
+    expect(page.get_by_role("listbox")).to_have_text("没有匹配项")
+    page.keyboard.press("Escape")
+    page.get_by_test_id("stMainMenuButton").click()
+    menu = page.get_by_test_id("stMainMenuPopover")
+    expect(menu).to_contain_text("深色")
+    words = menu.evaluate(
+        """(menu) => [...menu.querySelectorAll("*")].filter((e) => !e.children.length
+             && e.checkVisibility() && !e.closest("[data-testid=stIconMaterial]"))
+             .map((e) => e.textContent).join("")"""
+    )
+    assert not re.search("[A-Za-z]", words), words
+
+
+@pytest.mark.parametrize(("label", "name"), [("Sentence", "text"), ("Target sentence", "target")])
+def test_an_enter_that_confirms_a_candidate_submits_nothing(tab, label, name):
+    page = tab.open("attention")
+    box = page.get_by_label(label, exact=True)
+    box.fill("wo")
+    with tab.without_the_server():
+        box.dispatch_event("compositionend")
+        box.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile(f"{name}=wo"))
+
+
+def test_shift_enter_starts_a_new_line(tab):
+    page = tab.open("embeddings")
+    sentence(page).fill("Hello.")
+    with tab.without_the_server():
+        page.keyboard.press("Shift+Enter")
+        page.keyboard.type("Bye.")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("text=Hello.%0ABye."))
+
+
+def test_on_a_phone_the_sidebar_closes_after_a_choice_and_its_bar_covers_nothing(new_tab):
+    tab = new_tab(viewport={"width": 390, "height": 800})
+    page = tab.open("masks")
+    page.get_by_test_id("stExpandSidebarButton").click()
+    tab.go("Positions")
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
+    bar, main = (page.get_by_test_id(name).bounding_box() for name in ("stHeader", "stMain"))
+    assert bar["y"] + bar["height"] <= main["y"]
+
+
+def test_a_first_visit_is_light_and_the_next_costs_almost_nothing(browser, server):
+    with browser.new_context() as context:  # with no routing, which would switch the cache off
+
+        def bytes_fetched():
+            page, sizes = context.new_page(), []
+            devtools = context.new_cdp_session(page)
+            devtools.send("Network.enable")
+            devtools.on("Network.loadingFinished", lambda e: sizes.append(e["encodedDataLength"]))
+            page.goto(server.url)
+            page.wait_for_selector(".lab :is(svg, canvas)", timeout=120_000)
+            page.get_by_test_id("stSidebarNav").get_by_text("Positions").click()
+            page.wait_for_selector(".st-key-view-table canvas")
+            page.get_by_text("Waves", exact=True).click()
+            page.wait_for_selector(".st-key-view-waves .main-svg")
+            page.close()
+            return sum(sizes)
+
+        assert 1e6 < bytes_fetched() <= 3.2e6
+        assert bytes_fetched() <= 0.1e6

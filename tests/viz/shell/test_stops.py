@@ -1,0 +1,78 @@
+"""Lecture files."""
+
+import subprocess
+import sys
+
+import pytest
+
+from attention_lab.viz.lessons.common.page import play
+from attention_lab.viz.shell import stops
+from benchmarks import harness
+from benchmarks.visitor import Visitor
+from tests.conftest import FORMAT_1
+
+GOOD = '[[stop]]\nlink = "/masks?kind=encoder"\nsay = "Look."\n'
+
+
+def read_and_check(path, bundled):
+    def record(page, model, choices):
+        return play(page, bundled, choices).recording
+
+    found = stops.read(path)
+    stops.check(path, found, record)
+    return found
+
+
+def test_the_built_in_lecture_opens_everywhere_in_both_languages_within_45_minutes(bundled):
+    found = read_and_check(stops.BUILT_IN, bundled)
+    minutes = [stop.minute for stop in found]
+    assert minutes == sorted(minutes) and 40 <= minutes[-1] < 45
+    texts = [text for stop in found for text in (stop.say, stop.question, stop.answer) if text]
+    assert all(text.keys() == {"en", "zh"} for text in texts)
+
+
+def test_a_format_1_file_opens_whole(bundled):
+    first, second = read_and_check(FORMAT_1 / "lecture.toml", bundled)
+    assert (first.page, first.choices, first.minute) == ("overview", {"text": "I like tea."}, 0)
+    assert (second.page, second.choices) == ("attention", {"kind": "decoder"})
+    assert stops.in_language(second.answer, "zh") == "未来被遮住了。"
+    assert stops.in_language(first.say, "zh") == "<b>Tea</b> costs $5 or $6."
+
+
+def test_a_file_saved_on_windows_is_the_same_lecture(tmp_path):
+    (tmp_path / "a.toml").write_bytes(GOOD.encode())
+    (tmp_path / "b.toml").write_bytes(GOOD.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert stops.read(tmp_path / "a.toml") == stops.read(tmp_path / "b.toml")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (("masks", "mask"), "no page called mask"),
+        (("encoder", "encodr"), "kind cannot be 'encodr'"),
+        (("kind", "knd"), "no choice called knd"),
+        (("say", "sey"), "sey"),
+        (("say", "say.fr"), "fr is not one of the languages"),
+        (('"Look."', "“Look.”"), "not valid TOML"),
+        (('"Look."', '"Look."\nminute = "five"'), "minute"),
+        (('"Look."', '"Look."\nanswer = "No."'), "no question"),
+        (("kind=encoder", "text=" + "word+" * 200), "201 tokens"),
+    ],
+)
+def test_a_mistake_is_reported_with_its_stop(bundled, tmp_path, mistake, cause):
+    (tmp_path / "mine.toml").write_text(GOOD + GOOD.replace(*mistake) + GOOD, "utf-8")
+    with pytest.raises(ValueError, match=f"mine.toml, stop 2: .*{cause}"):
+        read_and_check(tmp_path / "mine.toml", bundled)
+
+
+def test_the_app_starts_with_a_teachers_file_or_says_in_one_line_why_not(tmp_path):
+    with harness.app("--lecture", str(FORMAT_1 / "lecture.toml")) as server:
+        with Visitor(server.port) as visitor:
+            screen = visitor.open(lecture=1)
+        assert "&lt;b&gt;Tea&lt;/b&gt; costs $5" in screen.markup and "1 / 2" in screen.markup
+        assert screen.sentence == "I like tea."
+    (tmp_path / "bad.toml").write_text(GOOD + GOOD.replace("encoder", "x"), "utf-8")
+    line = [sys.executable, "-m", "streamlit", "run", harness.ROOT / "app.py"]
+    line += [f"--server.port={harness.free_port()}", "--", "--lecture", tmp_path / "bad.toml"]
+    result = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=180)
+    assert result.returncode == 1 and "stop 2" in result.stderr and "Traceback" not in result.stderr
