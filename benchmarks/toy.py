@@ -8,7 +8,8 @@ from statistics import fmean
 
 import torch
 
-from attention_lab.model.train.toy import Recipe, ToyRun
+from attention_lab.model.train.toy import Recipe, train
+from attention_lab.viz.lessons.common.work import finish
 
 if __name__ == "__main__":
     torch.set_num_threads(1)  # as in the app
@@ -19,11 +20,10 @@ if __name__ == "__main__":
         {"causal": False},
         {"positional": False},
     ):
-        run = ToyRun(Recipe(**changes))
-        run.train()
+        run = finish(train(Recipe(**changes)))
         result = {
-            "seconds": round(run.progress.seconds, 1),
-            "loss": round(fmean(run.progress.losses[-20:]), 2),
-            "exact_match": run.progress.accuracy[-1][1],
+            "seconds": round(run.seconds, 1),
+            "loss": round(fmean(run.losses[-20:]), 2),
+            "exact_match": run.accuracy[-1][1],
         }
         print(json.dumps(changes | result), flush=True)

@@ -80,6 +80,13 @@ class Visitor:
         self._page = page
         return self._rerun({name: str(value) for name, value in query.items()})
 
+    def wait_for_jobs(self) -> Screen:
+        """Ask again, as the page itself does, until no progress bar is left."""
+        while self.screen.of("progress"):
+            time.sleep(0.3)
+            self.refresh()
+        return self.screen
+
     def type(self, sentence: str) -> Screen:
         box = {"id": self.screen.widget_id("choice-text"), "string_value": sentence}
         return self._rerun(self.screen.query, box)
@@ -110,6 +117,9 @@ class Visitor:
             elif kind == "page_info_changed":
                 text = message.page_info_changed.query_string
                 screen.query = dict(parse_qsl(text, keep_blank_values=True))
+            elif kind == "navigation":
+                pages = {p.page_script_hash: p for p in message.navigation.app_pages}
+                self._page = pages[message.navigation.page_script_hash].url_pathname
             elif kind == "script_finished" and message.script_finished != _INTERRUPTED:
                 break
         screen.seconds, self.screen = time.perf_counter() - began, screen

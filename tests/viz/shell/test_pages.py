@@ -23,7 +23,7 @@ def test_a_view_opens_with_a_valid_figure_a_formula_and_its_code(visitor, page, 
         if "figure" in drawing:
             go.Figure(drawing["figure"])  # raises for any property that Plotly does not know
     assert any("$$" in text.body for text in screen.of("markdown"))
-    assert "def " in screen.of("code")[0].code_text
+    assert '<span class="k">def</span>' in screen.markup
 
 
 @pytest.mark.parametrize("text", [HOSTILE, "a", "🙂", "我爱𠮷 " * 18])
@@ -34,7 +34,7 @@ def test_every_view_takes_odd_text_and_keeps_it_out_of_markdown(server, text):
             assert not screen.failed, (page, view)
             assert "<b>hi" not in screen.markup
             assert not any("smile" in each.body for each in screen.of("markdown"))
-            assert screen.of("text_input")[0].label == "句子"
+            assert screen.of("text_area")[0].label == "句子"
 
 
 @pytest.mark.parametrize("name", [GPT2, BERT, T5, SMOL])
@@ -54,7 +54,9 @@ def test_each_try_this_changes_the_page(visitor, page):
     for number in 1, 2:
         before = visitor.open(page)
         after = visitor.click(f"try-{number}")
-        assert after.query != before.query and not after.notices and not after.failed
+        assert after.query != before.query and not after.failed
+        (notice,) = after.notices
+        assert notice.startswith("Changed: ")
 
 
 @pytest.mark.parametrize("show", ["each", "mean", "max", "rollout"])
