@@ -2,6 +2,7 @@
 
 import argparse
 from collections import defaultdict
+from functools import partial
 
 from .common import add_model_argument, load_model
 from .corpora import add_corpus_arguments, read_corpus, report_skipped
@@ -16,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from attention_lab.model import LabError
+    from attention_lab.model.backends.generation import translate_all
     from attention_lab.model.train.evaluation import evaluate
 
     corpus = read_corpus(args, args.pairs, args.targets)
@@ -24,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     for line, pair in zip(corpus.lines, corpus.pairs, strict=True):
         try:
             for sentence in pair:
-                backend.encode(sentence)
+                backend.tokenizer.encode(sentence)
         except LabError as error:
             too_long = f"a sentence over {backend.info.max_tokens} tokens"
             refused[too_long if error.code == "too_long" else str(error)].append(line)
@@ -34,6 +36,6 @@ def run(args: argparse.Namespace) -> None:
         report_skipped(args.pairs, reason, lines)
     if not pairs:
         raise LabError(f"{args.pairs} has no pair that this model can read")
-    for direction, score in evaluate(backend.translate_all, pairs).items():
+    for direction, score in evaluate(partial(translate_all, backend), pairs).items():
         print(f"{direction}\tBLEU {score.bleu:.1f}\t{score.bleu_signature}")
         print(f"{direction}\tchrF {score.chrf:.1f}\t{score.chrf_signature}")

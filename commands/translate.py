@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
             print(flush=True)
             continue
         print(*result.text.split(), flush=True)
-        if backend.info.is_unusually_long(len(backend.encode(line))):
+        if backend.info.is_unusually_long(len(backend.tokenizer.encode(line))):
             note(f"line {place} is far longer than the sentences that this model was trained on")
         if not result.finished:
             note(f"line {place} was cut off at the length limit")

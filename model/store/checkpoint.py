@@ -70,7 +70,8 @@ def zipped(checkpoint: Checkpoint, folder_name: str) -> bytes:
 def _files(checkpoint: Checkpoint) -> dict[str, bytes]:
     """The config comes last: a folder counts as a checkpoint only once it is there."""
     weights = {
-        name: tensor.half().cpu() for name, tensor in checkpoint.network.state_dict().items()
+        name: tensor.half().cpu().contiguous()
+        for name, tensor in checkpoint.network.state_dict().items()
     }
     tokenizer = checkpoint.tokenizer
     config = StoredConfig(

@@ -20,7 +20,8 @@ from .corpus_files import Record, Row
 
 Columns = Sequence[int] | None
 
-_JSON = re.compile(r'\s*(\{\s*"|\[\s*[\[{]\s*"|\["[^\n]*"\]\s*$)', re.MULTILINE)
+# An object or a list of texts, after at most two lines such as a comment.
+_JSON = re.compile(r'(.*\n){0,2}\s*(\{\s*"|\[\s*[\[{]\s*"|\["[^\n]*"\]\s*$)', re.MULTILINE)
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|xliff|refset|srcset)", re.IGNORECASE)
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
@@ -133,7 +134,8 @@ def _read_workbook(path: Path, data: bytes, columns: Columns) -> Corpus:
 def _read_records(path: Path, records: Iterator[Record], columns: Columns) -> Corpus:
     """Records are a table whose header is the names of their entries."""
     sample = list(islice(records, layout.SAMPLE))
-    header = list(dict.fromkeys(name for _, record in sample for name in record))
+    fullest_first = sorted((record for _, record in sample), key=len, reverse=True)
+    header = list(dict.fromkeys(name for record in fullest_first for name in record))
     rows = (
         (line, [record.get(name, "") for name in header]) for line, record in chain(sample, records)
     )

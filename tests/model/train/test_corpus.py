@@ -218,6 +218,7 @@ NOT_PAIRS = {
     "with authors": ("1\teng\tHi.\tCK\n2\tcmn\t走。\tsysko\n3\tfra\tVa !\tTRANG\n", "a language"),
     "JSON texts": (json_lines(lambda n, a, b: {"id": n, "text": a}), "no translations"),
     "JSON, cut short": (FORMATS["flat"][:-9], "JSON on line 5"),
+    "JSON, fenced": ("```json\n" + FORMATS["flat"], "JSON on line 1"),
     "three languages": (json_lines(lambda n, a, b: {"en": a, "zh": b, "de": a}), "3 de"),
     "HTML": ("<!DOCTYPE html>\n<p>One, two</p>\n<p>Three, four</p>", "HTML"),
     "TMX, cut short": (tmx()[:-9], "TMX"),
