@@ -173,7 +173,6 @@ def main() -> None:
     args = parser.parse_args()
     backend, dev = model.load(), read_pairs(args.data / "en-zh.dev.tsv").pairs
     weights = (BUNDLED_FOLDER / "model.safetensors").read_bytes()
-    counts = backend.checkpoint.words.counts
     measurements = {
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
         "dev": bleu(backend, dev),
@@ -183,7 +182,6 @@ def main() -> None:
         "by_length": by_length(backend, dev),
         "analogies": analogies(backend, args.data / "questions-words.txt"),
         "sums_across_languages": sums_across_languages(backend),
-        "sentences_with": {word: counts[word] for word in ("queen", "king", "mother")},
     }
     if args.test:
         measurements["test"] = bleu(backend, read_pairs(args.data / "en-zh.test.tsv").pairs)

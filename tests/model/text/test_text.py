@@ -28,7 +28,7 @@ from tests.conftest import FORMAT_1, labels
     ],
 )
 def test_text_as_people_type_it_gives_the_clean_tokens(bundled, typed, clean):
-    assert bundled.encode(typed) == bundled.encode(clean)
+    assert bundled.tokenizer.encode(typed) == bundled.tokenizer.encode(clean)
 
 
 @pytest.mark.parametrize("text", ["效果显著", "8:30有1,000人", "I watch TV", "USA"])
@@ -82,7 +82,7 @@ def test_japanese_keeps_its_characters():
 def test_tokens_spell_the_text_again_and_every_label_is_readable(bundled, text):
     clean = normalise(text, version=bundled.checkpoint.tokenizer.cleaning).replace("▁", " ")
     if clean.strip():
-        tokens = bundled.tokens(bundled.encode(text))
+        tokens = bundled.tokenizer.tokens(bundled.tokenizer.encode(text))
         spelt = "".join(token.text for token in tokens).strip()
         assert spelt.lower() == clean.strip().lower()  # a first word may be read in lower case
         assert all(token.label and token.label.isprintable() for token in tokens)
@@ -98,7 +98,9 @@ def test_a_stray_byte_is_shown_as_a_number():
 
 
 def test_typing_a_special_tokens_name_gives_ordinary_tokens(bundled):
-    assert [t.special for t in bundled.tokens(bundled.encode("<pad> </s>"))].count(True) == 1
+    assert [
+        t.special for t in bundled.tokenizer.tokens(bundled.tokenizer.encode("<pad> </s>"))
+    ].count(True) == 1
 
 
 @pytest.mark.parametrize("text", ["", "   ", "\u200b\n"])

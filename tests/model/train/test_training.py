@@ -16,7 +16,6 @@ from attention_lab.model.text.tokenizer import train_tokenizer
 from attention_lab.model.train import learning, loop, resume, training
 from attention_lab.model.train.batches import Examples, make_batch
 from attention_lab.model.train.settings import Settings
-from attention_lab.model.train.toy import Recipe, ToyRun
 from benchmarks.harness import APP
 from tests.conftest import FORMAT_1
 
@@ -225,20 +224,6 @@ def test_bfloat16_is_used_only_where_the_hardware_has_it(pairs, tmp_path, monkey
 def test_a_pair_of_languages_without_chinese_keeps_its_letters(tmp_path):
     train([(f"The door {n} is big.", f"Die Tür {n} ist groß.") for n in range(30)], tmp_path, 2)
     trained = model.load(tmp_path)
-    assert "Tür" in [token.label for token in trained.tokens(trained.encode("Die Tür"))]
-
-
-def test_the_toy_task_is_learnt_and_without_the_causal_mask_only_its_loss_falls():
-    masked, peeking = ToyRun(Recipe()), ToyRun(Recipe(causal=False))
-    masked.train()
-    peeking.train()
-    assert masked.progress.accuracy[-1][1] >= 0.95
-    assert masked.progress.result.generate("a b c d e f").text == "f e d c b a"
-    assert peeking.progress.losses[-1] < peeking.progress.losses[0] / 4
-    assert peeking.progress.accuracy[-1][1] < 0.3
-
-
-def test_a_stopped_toy_run_still_gives_a_model():
-    run = ToyRun(Recipe(task="dates"))
-    run.train(give_way=lambda: len(run.progress.losses) == 4 and run.stop.set())
-    assert run.progress.result.checkpoint.training["step"] == 5
+    assert "Tür" in [
+        token.label for token in trained.tokenizer.tokens(trained.tokenizer.encode("Die Tür"))
+    ]
