@@ -3,6 +3,8 @@
 The names below are the public interface; the submodules are private and may change.
 """
 
+from .analysis.explanation import Explanation, explain, explain_translation
+from .analysis.tables import head_importance, head_scores, logit_lens, rollout
 from .backends.backend import Backend
 from .backends.capture import capture
 from .backends.generation import Generation
@@ -17,6 +19,7 @@ from .transformer import Config, Transformer
 __all__ = [
     "Backend",
     "Config",
+    "Explanation",
     "Generation",
     "LabError",
     "Probe",
@@ -24,8 +27,14 @@ __all__ = [
     "Trace",
     "Transformer",
     "capture",
+    "explain",
+    "explain_translation",
+    "head_importance",
+    "head_scores",
     "load",
     "load_trace",
+    "logit_lens",
+    "rollout",
     "save_trace",
     "to_json",
 ]

@@ -1,12 +1,15 @@
-"""Which head does what: patterns in its weights, and what is lost without it."""
+"""Which head does what: simple patterns in its weights."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..backends.backend import Backend
+from ..backends.generation import search
+from ..backends.tracing import record
 from ..decoding import Ids
-from ..trace import AttentionMap, Trace, softmax
+from ..trace import AttentionMap
+from .slices import Slices
 
 SELF_SCORES = (
     "previous", "next", "self", "first", "last", "repeated", "induction", "entropy", "distance",
@@ -23,28 +26,70 @@ def head_scores(maps: Sequence[AttentionMap], score: str) -> np.ndarray:
     return rows.mean(axis=-1) if rows.size else np.full(rows.shape[:2], np.nan)
 
 
+def score_names(kind: str) -> tuple[str, ...]:
+    if kind == "cross":
+        return CROSS_SCORES
+    if kind == "decoder":  # it never reads an end token
+        return tuple(name for name in SELF_SCORES if name != "last")
+    return SELF_SCORES
+
+
+def survey(backend: Backend, sources: Sequence[Ids]) -> Slices[dict[str, dict[str, np.ndarray]]]:
+    """Every score of every head on each sentence: [kind][score] is (sentences, layers, heads)."""
+    found: dict[str, dict[str, list[np.ndarray]]] = {
+        kind: {score: [] for score in score_names(kind)} for kind in backend.info.shapes
+    }
+    for done, source in enumerate(sources):
+        yield done / len(sources)
+        output = search(backend, source).ids if backend.info.translates else ()
+        trace = record(backend, [source], [output], keep=(), logits=False)[0]
+        for kind, scores in found.items():
+            for score, so_far in scores.items():
+                so_far.append(head_scores([trace.attention[kind]], score))
+    return {
+        kind: {score: np.stack(rows) for score, rows in scores.items()}
+        for kind, scores in found.items()
+    }
+
+
+def mean_and_spread(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the standard deviation over the first axis: the sentences that have a score."""
+    applies = ~np.isnan(scores).any(axis=(1, 2))
+    if not applies.any():
+        return scores[0], scores[0]
+    return scores[applies].mean(axis=0), scores[applies].std(axis=0)
+
+
 def _row_scores(attention: AttentionMap, score: str) -> np.ndarray:
-    weights = attention.weights
-    query, key = np.ogrid[: weights.shape[2], : weights.shape[3]]
-    if score == "entropy":  # in bits
-        return np.stack([-(w * np.log2(w.clip(1e-30))).sum(axis=-1) for w in weights])
-    if score == "distance":  # in tokens
-        return np.asarray(np.einsum("lhqk,qk->lhq", weights, abs(query - key).astype(np.float32)))
+    """(layers, heads, rows), for the rows to which the score applies."""
     if score == "alignment":
         return _alignment(attention)
+    weights = attention.weights
+    query, key = np.ogrid[: weights.shape[2], : weights.shape[3]]
+    # A decoder's first row can see only one key, so its weight says nothing about the head.
+    has_choice = attention.allowed.any(axis=0).sum(axis=1) > 1
+    if score == "entropy":  # in bits
+        bits = np.stack([-(w * np.log2(w.clip(1e-30))).sum(axis=-1) for w in weights])
+        return bits[..., has_choice]
+    if score == "distance":  # in tokens
+        distances = np.einsum("lhqk,qk->lhq", weights, abs(query - key).astype(np.float32))
+        return np.asarray(distances[..., has_choice])
     ids = np.array([token.id for token in attention.keys])
     query_ids = np.array([token.id for token in attention.queries])[:, None]
+    ends = key == len(ids) - 1
+    if attention.keys[-1].special:  # a pair of sentences has one after each
+        ends = (ids == ids[-1]) & ((key > 0) | ends)
     wanted = {
         "previous": key == query - 1,
         "next": key == query + 1,
         "self": key == query,
         "first": (key == 0) & (query >= 0),
-        "last": (key == len(ids) - 1) & (query >= 0),
+        "last": ends & (query >= 0),
         "repeated": (ids == query_ids) & (key < query),  # an earlier copy of this token
         "induction": (np.roll(ids, 1) == query_ids) & (key > 0) & (key <= query),  # and after it
     }[score]
     on_wanted = np.einsum("lhqk,qk->lhq", weights, wanted.astype(np.float32))
-    return np.asarray(on_wanted[..., wanted.any(axis=1)])
+    return np.asarray(on_wanted[..., wanted.any(axis=1) & has_choice])
 
 
 def _alignment(cross: AttentionMap) -> np.ndarray:
@@ -64,30 +109,3 @@ def best_head(maps: Sequence[AttentionMap], score: str = "alignment") -> tuple[i
     scores = np.nan_to_num(head_scores(maps, score))
     layer, head = np.unravel_index(scores.argmax(), scores.shape)
     return int(layer), int(head)
-
-
-def judged(backend: Backend, trace: Trace) -> list[int]:
-    """The positions whose predictions count as the model's output."""
-    if backend.info.translates:
-        return list(range(len(trace.target)))
-    if backend.info.has_decoder:  # each next token of the text, or the one after a lone token
-        return list(range(max(1, len(trace.target) - 1)))
-    mask = backend.mask_token
-    return [i for i, token in enumerate(trace.source) if mask and token.id == mask.id]
-
-
-def loss_against(backend: Backend, trace: Trace, intact: Trace) -> float:
-    """Mean −log p, in `trace`, of the tokens that are right according to `intact`."""
-    rows = judged(backend, intact)
-    if intact.following:
-        right = [intact.following[row].id for row in rows]
-    else:
-        right = intact.logits[rows].argmax(axis=-1).tolist()
-    probabilities = softmax(trace.logits[rows].astype(np.float64))[range(len(rows)), right]
-    return float(-np.log(probabilities.clip(1e-300)).mean())
-
-
-def importance(backend: Backend, source: Ids, output: Ids, intact: Trace, head: str) -> float:
-    """How much the loss rises when this head alone is switched off."""
-    without = backend.run([source], [output], off=[head])[0]
-    return loss_against(backend, without, intact) - loss_against(backend, intact, intact)

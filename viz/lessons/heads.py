@@ -1,39 +1,53 @@
-"""Which head does what: sort them by pattern, or switch them off."""
+"""Which head does what: sort them by pattern, switch them off, or test them on many sentences."""
+
+from functools import partial
 
 import numpy as np
 
-from attention_lab.model import Backend
-from attention_lab.model.analysis import ablation, heads
+from attention_lab.model import LabError
+from attention_lab.model.analysis import ablation, heads, importance
 from attention_lab.model.analysis.ablation import Off
-from attention_lab.model.backends import tracing
+from attention_lab.model.analysis.sentences import MOST_SENTENCES, read_sentences
 from attention_lab.model.decoding import Ids
+from attention_lab.viz.figures import charts
+from attention_lab.viz.figures.explanations import head_grid
+from attention_lab.viz.figures.spreadsheet import as_csv, head_rows
 from attention_lab.viz.figures.switches import head_switches
 
 from .common import examples, pickers
 from .common.exploring import Lens, explore, explorer
 from .common.lesson import NOTHING, Lesson
-from .common.outcome import show_outcome
+from .common.outcome import own_task, show_outcome
 from .common.page import Page
-from .common.work import Slices
+
+_BEST_SENTENCES = 5
+_PRUNING_PASSES = 45  # for each sentence: eleven steps, each with gradients and at random
+
+
+def _pattern(lesson: Lesson) -> tuple[str, str]:
+    """The kind of attention, and the score."""
+    t, kind = lesson.t, pickers.kind(lesson, "encoder")
+    labels = {name: t(name) for name in heads.score_names(kind)}
+    return kind, lesson.select("score", t("score"), labels, width=260, resets=("layer", "head"))
 
 
 def patterns(lesson: Lesson) -> None:
     t = lesson.t
     with lesson.row():
-        kind = pickers.kind(lesson, "encoder")
-        names = heads.CROSS_SCORES if kind == "cross" else heads.SELF_SCORES
-        labels = {name: t(name) for name in names}
-        score = lesson.select("score", t("score"), labels, width=260, resets=("layer", "head"))
+        kind, score = _pattern(lesson)
         on_examples = lesson.toggle("examples", t("examples"))
         sort = lesson.toggle("sort", t("sort"), True)
     sentences = examples.sentences(lesson.backend) if on_examples else [lesson.text]
-    scores = heads.head_scores([lesson.trace(text=s).attention[kind] for s in sentences], score)
+    each = [heads.head_scores([lesson.trace(text=s).attention[kind]], score) for s in sentences]
+    scores, _ = heads.mean_and_spread(np.stack(each))
     if np.isnan(scores).all():
         lesson.notice(t("does_not_apply"))
+    rows = head_rows({kind: scores})
     scores = np.nan_to_num(scores)
     best = divmod(int(scores.argmax()), scores.shape[1])
     explore(lesson, explorer(lesson, lesson.ids(), Lens(kind)), best, scores, sort)
     lesson.say(t(f"{score}_means"), small=True)
+    lesson.download(t("csv"), "scores.csv", partial(as_csv, ["kind", "layer", "head", score], rows))
     lesson.explain(
         r"\mathrm{previous} = \operatorname{mean}_i A_{i,\,i-1}, \qquad "
         r"\mathrm{entropy} = -\operatorname{mean}_i \sum_j A_{ij} \log_2 A_{ij}",
@@ -41,22 +55,9 @@ def patterns(lesson: Lesson) -> None:
     )
 
 
-def _importances(backend: Backend, source: Ids, output: Ids) -> Slices[dict[str, float]]:
-    intact, names = (
-        tracing.record(backend, [source], [output])[0],
-        ablation.head_names(backend.info),
-    )
-    changes: dict[str, float] = {}
-    for name in names:
-        yield len(changes) / len(names)
-        changes[name] = heads.importance(backend, source, output, intact, name)
-    return changes
-
-
 def switch_off(lesson: Lesson) -> None:
     t, backend, names = lesson.t, lesson.backend, ablation.head_names(lesson.info)
-    lesson.needs(lesson.info.predicts, "predictions")
-    lesson.needs(heads.judged(backend, lesson.trace(logits=True)), "mask")
+    task = own_task(lesson)
 
     def parse(text: str) -> Off:
         off = frozenset(filter(None, text.split(",")))
@@ -70,21 +71,137 @@ def switch_off(lesson: Lesson) -> None:
         show_outcome(lesson, NOTHING, t("intact"))
     with right:
         show_outcome(lesson, off, t("with_off", count=len(off)))
-    changes, (source, output) = None, lesson.ids()
+    rises = None
     with lesson.row():
         measure = lesson.toggle("importance", t("measure", count=len(names)))
         lesson.button(t("all_on"), {"off": None}, disabled=not off)
         if measure:
-            cost = {"passes": len(names), "tokens": len(source) + len(output)}
-            changes = lesson.job(_importances, backend, source, output, **cost)
-    lesson.figure("switches", head_switches(lesson.info.shapes, off, changes or {}))
+            cost = {"passes": len(names), "tokens": task.length}
+            rises = lesson.job(importance.importance, backend, task, **cost)
+        if rises:
+            header = ["kind", "layer", "head", "rise_in_loss"]
+            lesson.download(t("csv"), "importance.csv", partial(as_csv, header, head_rows(rises)))
+    changes = {}
+    if rises:
+        changes = dict(zip(names, np.concatenate([*map(np.ravel, rises.values())]), strict=True))
+    lesson.figure("switches", head_switches(lesson.info.shapes, off, changes))
     lesson.explain(
         r"\mathrm{MultiHead} = \sum_h \xi_h\, \mathrm{head}_h\, W^O_h, \qquad \xi_h \in \{0, 1\}",
+        importance.importance,
         ablation.edits_for,
     )
 
 
+def _sentences(lesson: Lesson) -> tuple[list[str], tuple[Ids, ...]]:
+    """The visitor's list and its ids, without any sentence that the model cannot take."""
+    t, usual = lesson.t, "\n".join(examples.sentences(lesson.backend))
+    with lesson.popover(t("edit_sentences")):
+        text = lesson.lines("sentences", t("sentences", limit=MOST_SENTENCES), usual, 220)
+        lesson.upload("sentences", t("upload"))
+    usable, left_out = [], []
+    for number, sentence in enumerate(read_sentences(text), start=1):
+        try:
+            usable.append((sentence, lesson.backend.tokenizer.encode(sentence, chat=lesson.chat)))
+        except LabError:
+            left_out.append(str(number))
+    if left_out:
+        lesson.notice(t("left_out", numbers=", ".join(left_out), limit=lesson.info.max_tokens))
+    if not usable:
+        raise LabError("there are no sentences", "no_sentences")
+    return [sentence for sentence, _ in usable], tuple(source for _, source in usable)
+
+
+def many_sentences(lesson: Lesson) -> None:
+    t = lesson.t
+    with lesson.row():
+        kind, score = _pattern(lesson)
+        texts, sources = _sentences(lesson)
+    lesson.explain(
+        r"\bar{s} = \frac{1}{n} \sum_i s_i, \qquad "
+        r"\sigma = \sqrt{\frac{1}{n} \sum_i (s_i - \bar{s})^2}",
+        heads.survey,
+    )
+    passes = 4 if lesson.info.translates else 1  # it has to translate them first
+    tokens = sum(map(len, sources))
+    found = lesson.job(heads.survey, lesson.backend, sources, passes=passes, tokens=tokens)
+    if found is None:
+        return
+    scores = found[kind][score]  # (sentences, layers, heads)
+    mean, spread = heads.mean_and_spread(scores)
+    if np.isnan(mean).all():
+        lesson.say(t("applies_to_none"))
+        return
+    best = divmod(int(mean.argmax()), mean.shape[1])
+    layer = lesson.number("layer", 0, mean.shape[0] - 1, best[0])
+    head = lesson.number("head", 0, mean.shape[1] - 1, best[1])
+    own = scores[:, layer, head]
+    ranked = [int(i) for i in np.argsort(-own, kind="stable") if not np.isnan(own[i])]
+
+    left, right = lesson.columns(1, 1)
+    with left:
+        title = t("mean_of", count=len(ranked))
+        grid = head_grid(
+            {kind: mean}, (kind, layer, head), title, signed=False, spreads={kind: spread}
+        )
+        lesson.figure("heads", grid)
+        lesson.say(t(f"{score}_means"), small=True)
+        rows = [[*row, x] for row, x in zip(head_rows({kind: mean}), spread.ravel(), strict=True)]
+        header = ["kind", "layer", "head", f"{score}_mean", f"{score}_standard_deviation"]
+        lesson.download(t("csv"), "heads.csv", partial(as_csv, header, rows))
+    with right:
+        summary = {"mean": mean[layer, head], "spread": spread[layer, head]}
+        lesson.say(t("strongest", layer=layer, head=head, **summary))
+        shown = [[f"{own[i]:.2f}", texts[i]] for i in ranked[:_BEST_SENTENCES]]
+        lesson.table(shown, [t("its_score"), t("a_sentence")])
+        rows = [[texts[i], kind, layer, head, own[i]] for i in ranked]
+        header = ["sentence", "kind", "layer", "head", score]
+        lesson.download(t("csv"), "sentences.csv", partial(as_csv, header, rows))
+    trace = lesson.trace(text=texts[ranked[0]])
+    lesson.figure("map", pickers.head_figure(trace, kind, layer, head, height=360))
+
+
+def remove_heads(lesson: Lesson) -> None:
+    t, backend = lesson.t, lesson.backend
+    with lesson.row():
+        _, sources = _sentences(lesson)
+    lesson.explain(
+        r"I_h = \operatorname{mean}_x \left| \frac{\partial L(x)}{\partial \xi_h} \right|",
+        importance.pruning,
+    )
+    while True:  # a large model gets only as many of the sentences as it can do in minutes
+        passes = _PRUNING_PASSES + 11 * (importance.random_orders(len(sources)) - 1)
+        try:
+            curve = lesson.job(
+                importance.pruning, backend, sources, passes=passes, tokens=sum(map(len, sources))
+            )
+            break
+        except LabError as error:
+            if error.code != "too_costly" or len(sources) == 1:
+                raise
+            sources = sources[: len(sources) * 3 // 4]
+            lesson.notice(t("only_the_first"))
+    if curve is None:
+        return
+    series = {
+        t(name): (curve.removed, 100 * np.array(kept))
+        for name, kept in (("by_importance", curve.by_importance), ("at_random", curve.at_random))
+    }
+    titles = {"x_title": t("heads_off"), "y_title": t("predictions_kept")}
+    title = t("curve_title", count=len(sources))
+    with lesson.answer():
+        lesson.figure("curve", charts.lines(series, title=title, y_range=(0, 104), **titles))
+    with lesson.row():
+        rows = list(zip(curve.removed, curve.by_importance, curve.at_random, strict=True))
+        header = ["heads_off", "kept_by_importance", "kept_at_random"]
+        lesson.download(t("csv"), "curve.csv", partial(as_csv, header, rows))
+        names = ablation.head_names(lesson.info)
+        order = [(place, names[i]) for place, i in enumerate(curve.order, start=1)]
+        lesson.download(t("order_csv"), "order.csv", partial(as_csv, ["removed", "head"], order))
+        half = ",".join(sorted(name for _, name in order[: len(order) // 2]))
+        lesson.button(t("try_half"), {"view": "off", "off": half})
+
+
 PAGE = Page(
-    views={"patterns": patterns, "off": switch_off},
+    views={"patterns": patterns, "off": switch_off, "many": many_sentences, "remove": remove_heads},
     tries=({"examples": True}, {"view": "off", "importance": True}),
 )

@@ -3,25 +3,33 @@
 import math
 
 from attention_lab.model import Trace
-from attention_lab.model.analysis import heads, predictions
+from attention_lab.model.analysis import importance
 from attention_lab.model.analysis.ablation import Off
+from attention_lab.model.analysis.question import answer_label
 
 from .lesson import Lesson
 
 
+def own_task(lesson: Lesson) -> importance.Task:
+    """The intact model's output for the visitor's sentence: the one that the page shows."""
+    source = lesson.source()
+    output = lesson.generate(source).ids if lesson.info.generates else ()
+    return lesson.compute(importance.own_task, lesson.backend, source, output)
+
+
 def show_outcome(lesson: Lesson, off: Off, title: str) -> Trace:
     """Write what the model gives without `off`. Returns its pass over the intact output."""
-    backend, (source, output) = lesson.backend, lesson.ids()
-    intact = lesson.run(source, output, logits=True)
-    trace = lesson.run(source, output, off, logits=True)
+    backend, info, (source, output) = lesson.backend, lesson.info, lesson.ids()
     lesson.say(title, small=True)
-    rows = heads.judged(backend, intact)
-    if lesson.info.generates:
-        lesson.result(lesson.worded(lesson.generate(source, off)))
-    elif rows:
-        lesson.chips(predictions.likeliest(backend, trace.logits[rows])[0])
-    if rows:
-        loss = heads.loss_against(backend, trace, intact)
-        what = lesson.info.by_family("p_translation", "p_text", "p_masked")
-        lesson.say(lesson.t(what, probability=math.exp(-loss * len(rows)), loss=loss), small=True)
-    return trace
+    mask = backend.tokenizer.mask_token
+    if info.generates or info.labels or (info.predicts and mask and mask.id in source):
+        task = own_task(lesson)
+        loss, predicted = lesson.compute(importance.loss, backend, task, off)
+        if info.generates:
+            lesson.result(lesson.worded(lesson.generate(source, off)))
+        else:
+            lesson.chips([answer_label(backend, answer) for answer in predicted])
+        what = "p_translation" if info.translates and info.generates else "p_masked"
+        probability = math.exp(-loss * len(task.rows))
+        lesson.say(lesson.t(what, probability=probability, loss=loss), small=True)
+    return lesson.run(source, output, off)

@@ -1,0 +1,194 @@
+""" "Why this answer, and not that one?" as token ids, and the score that every method explains."""
+
+import difflib
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from torch import Tensor
+
+from ..backends.architecture import Architecture
+from ..backends.backend import Backend, Pass
+from ..backends.tokenizer import Tokenizer
+from ..decoding import Ids
+from ..errors import LabError
+from ..probe import Edits
+
+
+@dataclass(frozen=True)
+class Question:
+    source: Ids  # all that the model reads, but for a translator's own output
+    written: Ids = ()  # what a translator has written so far
+    position: int = -1  # whose logits are meant: the last, or that of a [MASK]
+    answer: int = 0  # a token's id, or the number of a classifier's label
+    versus: int | None = None
+
+    @property
+    def length(self) -> int:
+        return len(self.source) + len(self.written)
+
+    def score(self, logits: Tensor) -> Tensor:
+        """The answer's logit minus its rival's, or minus the mean logit: (B, 1, V) → (B,)."""
+        row = logits[:, 0]
+        if self.versus is not None:
+            return row[:, self.answer] - row[:, self.versus]
+        if row.size(1) == 1:  # a regression has nothing to be compared with
+            return row[:, 0]
+        return row[:, self.answer] - row.mean(dim=1)
+
+
+def run(
+    backend: Backend,
+    question: Question,
+    copies: int = 1,
+    *,
+    edits: Edits | None = None,
+    keep: Collection[str] = (),
+    given: Mapping[str, Tensor] | None = None,
+    gradients: Collection[str] = (),
+) -> tuple[Tensor, Pass]:
+    """Run some copies of the question in one batch. Returns each copy's score, and the pass."""
+    result = backend.forward(
+        [question.source] * copies,
+        [question.written] * copies,
+        position=question.position,
+        edits=edits,
+        keep=["logits", *keep],
+        given=given,
+        gradients=gradients,
+        score=question.score,
+    )
+    return question.score(result.tensors["logits"]), result
+
+
+def answer_logits(backend: Backend, question: Question) -> np.ndarray:
+    """The logit of every possible answer."""
+    return run(backend, question)[1].tensors["logits"][0, 0].numpy()
+
+
+def first_stack(info: Architecture) -> str:
+    """The stack that reads the text."""
+    return "encoder" if info.has_encoder else "decoder"
+
+
+def last_stack(info: Architecture) -> str:
+    """The stack that gives the answer."""
+    return "decoder" if info.has_decoder else "encoder"
+
+
+def ask(
+    backend: Backend,
+    text: str,
+    answer: str,
+    versus: str | None = None,
+    target: str | None = None,
+    chat: bool = False,
+) -> Question:
+    question = locate(backend, text, target, chat)
+    question = replace(question, answer=answer_id(backend, question, answer))
+    if versus is None:
+        return question
+    rival = answer_id(backend, question, versus)
+    if rival == question.answer:
+        raise LabError("an answer cannot be compared with itself", "same_answer")
+    return replace(question, versus=rival)
+
+
+def locate(backend: Backend, text: str, target: str | None = None, chat: bool = False) -> Question:
+    """The prediction that follows the text and its target, or that fills the first [MASK]."""
+    info, tokenizer = backend.info, backend.tokenizer
+    check_answers(backend)
+    source = tokenizer.encode(text, chat=chat)
+    written = backend.forced_ids
+    if target and target.strip():
+        if info.translates:
+            written = tokenizer.encode(target, as_target=True)
+            if written[-1] in backend.end_ids:  # the translation is to go on
+                written = written[:-1]
+        elif info.generates:
+            continuation = tokenizer.encode(target, as_target=True, chat=chat)
+            source = tokenizer.within_limit(source + continuation)
+        else:
+            source = tokenizer.encode_pair(text, target)
+    if info.generates or info.labels:
+        return Question(source, written if info.translates else ())
+    return Question(source, position=mask_positions(backend, source)[0])
+
+
+def check_answers(backend: Backend) -> None:
+    if not (backend.info.predicts or backend.info.labels):
+        message = f"{backend.name} has no output layer, so it predicts nothing"
+        raise LabError(message, "needs_predictions")
+
+
+def mask_positions(backend: Backend, source: Ids) -> list[int]:
+    mask = backend.tokenizer.mask_token
+    positions = [i for i, token_id in enumerate(source) if mask and token_id == mask.id]
+    if not positions:
+        message = f"put {mask.label if mask else 'a mask token'} in place of a word of the text"
+        raise LabError(message, "needs_mask")
+    return positions
+
+
+def answer_id(backend: Backend, question: Question, answer: str) -> int:
+    """A token by its spelling, with any leading space, or as `<id:42>`; or a classifier's label."""
+    info, tokenizer = backend.info, backend.tokenizer
+    if not isinstance(answer, str) or not answer:
+        raise LabError("an answer is the text of a token or of a label", "empty")
+    if info.labels:
+        return _label_number(info.labels, answer)
+    if (number := re.fullmatch(r"<id:(\d{1,9})>", answer)) and int(number[1]) < info.vocab_size:
+        return int(number[1])
+
+    spelt = _vocabulary(tokenizer, info.vocab_size)
+    # A translation's first token, like one behind a mask, starts a word: "tea" means " tea" there.
+    starts_word = not info.has_decoder or (info.translates and not question.written)
+    for spelling in [" " + answer, answer] if starts_word else [answer, " " + answer]:
+        if spelling in spelt:
+            return spelt[spelling]
+    pieces = tokenizer.tokens(tokenizer.encode_word(answer[:200]), as_target=True)
+    if len(pieces) == 1 and not pieces[0].special:  # an uncased model's "Paris", say
+        return pieces[0].id
+    if answer.strip() in spelt:
+        return spelt[answer.strip()]
+    split = " | ".join(piece.label for piece in pieces)
+    message = f'"{answer}" is not one token of this model, which reads it as: {split}'
+    raise LabError(message, "not_one_token", answer=answer, pieces=split)
+
+
+def answer_name(backend: Backend, question: Question, answer: int) -> str:
+    """The text that `answer_id` turns back into this answer."""
+    if backend.info.labels:
+        return backend.info.labels[answer]
+    name = _text(backend.tokenizer.spelling(answer, as_target=True))
+    if name.isprintable() and name.strip() and answer_id(backend, question, name) == answer:
+        return name
+    return f"<id:{answer}>"
+
+
+def answer_label(backend: Backend, answer: int) -> str:
+    labels = backend.info.labels
+    return labels[answer] if labels else backend.tokenizer.label(answer)
+
+
+def _label_number(labels: tuple[str, ...], answer: str) -> int:
+    if answer in labels:
+        return labels.index(answer)
+    folded, wanted = [label.casefold() for label in labels], answer.strip().casefold()
+    if wanted in folded:
+        return folded.index(wanted)
+    offered = labels if len(labels) <= 20 else difflib.get_close_matches(answer, labels, 5, 0)
+    message = f'this classifier has no label "{answer}"; it has {", ".join(offered)}'
+    raise LabError(message, "no_label", answer=answer, labels=", ".join(offered))
+
+
+@lru_cache(maxsize=2)
+def _vocabulary(tokenizer: Tokenizer, size: int) -> dict[str, int]:
+    """Where a byte and a piece are spelt alike, the piece comes later and is kept."""
+    return {_text(tokenizer.spelling(i, as_target=True)): i for i in range(size)}
+
+
+def _text(spelling: bytes | str) -> str:
+    return spelling if isinstance(spelling, str) else spelling.decode(errors="surrogateescape")
