@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .markup import Html, tag
 from .payload import Drawing
 
-_COLUMN, _WIDTH, _GAP = 330, 240, 11
+_COLUMN, _WIDTH, _GAP = 312, 222, 11
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Stack:
 
 
 def architecture(stacks: Sequence[Stack], memory_label: str = "") -> Drawing:
-    """Its text keeps its size, so on a phone the picture scrolls."""
+    """It shrinks only a little, for the sake of its text; on a phone it scrolls."""
     height = max(stack.height for stack in stacks)
     parts: list[Html] = []
     encoder_top = 0.0
@@ -59,7 +59,9 @@ def architecture(stacks: Sequence[Stack], memory_label: str = "") -> Drawing:
     marker = tag(
         "marker", head, id="lab-arrow", refX=5, refY=3, orient="auto", markerWidth=6, markerHeight=6
     )
-    picture = tag("svg", marker, *parts, width=len(stacks) * _COLUMN, height=height)
+    width = len(stacks) * _COLUMN
+    sizes = f"min-width: {0.87 * width:.0f}px; max-width: {1.15 * width:.0f}px"
+    picture = tag("svg", marker, *parts, viewBox=f"0 0 {width} {height}", style=sizes)
     return Drawing("diagram", {"svg": picture, "height": height})
 
 

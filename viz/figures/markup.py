@@ -20,6 +20,8 @@ def tag(name: str, *content: object, **attributes: object) -> Html:
         f' {key.rstrip("_").replace("_", "-")}="{escape(str(value))}"'
         for key, value in attributes.items()
     )
+    if name == "input":  # it has no end tag
+        return Html(f"<{name}{pairs}>")
     return Html(f"<{name}{pairs}>{''.join(map(_safe, content))}</{name}>")
 
 

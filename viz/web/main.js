@@ -24,11 +24,16 @@ function request(address, tag, properties) {
 
 export const loadStyle = (href) => request(href, "link", { rel: "stylesheet", href });
 
+/** A URL, or a function that promises one and is called when a chart first needs it. */
 export function setPlotlyAddress(address) {
   plotlyAddress = address;
 }
 
-export const loadPlotly = () => request(plotlyAddress, "script", { src: plotlyAddress });
+export async function loadPlotly() {
+  if (typeof plotlyAddress === "function") plotlyAddress = plotlyAddress();
+  const src = await plotlyAddress;
+  return request(src, "script", { src });
+}
 
 /** Asks for all of `payload.files(view)` at once. Resolves when the styles are in, since views measure themselves. */
 export function preload(files) {
@@ -49,8 +54,9 @@ export function unpack(bytes) {
 }
 
 /** `send` takes the choices that a visitor makes in the view, by their names in the URL. Resolves once the view is made. */
-export function mount(parent, bytes, send) {
-  const payload = unpack(bytes);
+export const mount = (parent, bytes, send) => mountPayload(parent, unpack(bytes), send);
+
+export function mountPayload(parent, payload, send) {
   let place = places.get(parent);
   if (place?.view !== payload.header.view || !place.root.isConnected || place.root.dataset.failed) {
     place?.root.remove();

@@ -83,8 +83,9 @@ export function theme(node) {
 /** How much larger the text is on a large projector. Heights grow by this twice, which makes `--lab-stretch`. */
 export const zoom = () => Math.sqrt(getComputedStyle(document.documentElement).getPropertyValue("--lab-stretch") || 1);
 
-/** Puts a choice into the address without telling the server. */
+/** Puts a choice into the address without telling the server. The handout keeps its address itself, and cancels this. */
 export function remember(name, value) {
+  if (!dispatchEvent(new CustomEvent("remember", { cancelable: true, detail: { name, value } }))) return;
   const url = new URL(location);
   url.searchParams.set(name, value);
   history.replaceState(history.state, "", url);

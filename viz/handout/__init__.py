@@ -1,0 +1,93 @@
+"""The course as one HTML file that needs no server. `web/handout.js` plays it.
+
+choices.py says what is worth recording, views.py records it, and sheets.py writes it as HTML.
+"""
+
+import json
+from collections.abc import Sequence
+
+from attention_lab.model import Backend, LabError
+from attention_lab.viz import texts as wording
+from attention_lab.viz.figures.markup import Html, tag
+from attention_lab.viz.figures.payload import PLOTLY
+from attention_lab.viz.figures.standalone import document
+from attention_lab.viz.lessons.common.course import PAGES
+
+from .views import Course
+
+__all__ = ["MOST_SENTENCES", "MOST_TOKENS", "build"]
+
+MOST_SENTENCES, MOST_TOKENS = 10, 128
+
+
+def build(backend: Backend, texts: Sequence[str], language: str = "en") -> str:
+    """The HTML of every lesson on each of `texts`, with all that it needs inside."""
+    sentences = _checked(backend, texts, language)
+    course = Course(backend, sentences, language)
+    names = []  # for each sentence: page → view → the name of its sheets in the data
+    drawn: set[str] = set()
+    for views in course.views:
+        pages: dict[str, dict[str, str]] = {}
+        for view in views:
+            pages.setdefault(view.page, {})[view.name] = course.keep(view.as_json())
+            drawn |= view.drawn
+        names.append(pages)
+    contents = {"course": names, "words": wording.table(language, "handout")}
+    data = course.data | {"contents": json.dumps(contents).encode(), "plotly": PLOTLY.read_bytes()}
+    return document(
+        "handout",
+        title=f"Attention Lab: {sentences[0]}",
+        body=_frame(backend, sentences, language),
+        data=data,
+        views=drawn,
+        language=language,
+    )
+
+
+def _checked(backend: Backend, texts: Sequence[str], language: str) -> list[str]:
+    """The different sentences. Whatever is wrong with them is said before any work is done."""
+    if language not in wording.languages():
+        known = ", ".join(wording.languages())
+        raise LabError(f"there are no texts in {language!r}; the languages are {known}")
+    sentences = list(dict.fromkeys(text for text in texts if text.strip()))
+    if not sentences:
+        raise LabError("a handout needs a sentence", "empty")
+    if len(sentences) > MOST_SENTENCES:
+        message = f"a handout takes up to {MOST_SENTENCES} sentences, not {len(sentences)}"
+        raise LabError(message, "many_sentences", limit=MOST_SENTENCES)
+    for number, sentence in enumerate(sentences, start=1):
+        if (count := len(backend.tokenizer.encode(sentence))) > MOST_TOKENS:
+            message = f"sentence {number} has {count} tokens; a handout takes up to {MOST_TOKENS}"
+            raise LabError(message, "long_in_batch", count=count, limit=MOST_TOKENS)
+    # A byte that the terminal could not decode arrives as half a character, which no file holds.
+    return [sentence.encode(errors="replace").decode() for sentence in sentences]
+
+
+def _frame(backend: Backend, sentences: Sequence[str], language: str) -> Html:
+    """What stays the same around every lesson."""
+    t, frame = wording.Words(language, "handout"), wording.Words(language, "frame")
+    links, chapter = [], None
+    for page, (its_chapter, _) in PAGES.items():
+        if its_chapter != chapter:
+            chapter = its_chapter
+            links.append(tag("h2", frame(chapter)))
+        title = wording.table(language, page)["title"]
+        links.append(tag("a", title, href=f"#{page}", data_page=page))
+    options = (tag("option", sentence, dir="auto") for sentence in sentences)
+    model_name = backend.name.replace("\\", "/").rstrip("/").rpartition("/")[2]  # not its folder
+    header = tag(
+        "header",
+        tag("button", "☰", id="menu", aria_label=t("lessons"), aria_expanded="false"),
+        tag("h1"),
+        tag("label", frame("sentence"), for_="sentence"),
+        tag("select", *options, id="sentence"),
+        tag("button", "◐", id="theme", aria_label=t("theme"), title=t("theme")),
+    )
+    parts = (
+        tag("nav", tag("b", "Attention Lab"), *links, aria_label=t("lessons")),
+        header,
+        tag("main", tag("noscript", t("no_script"))),
+        tag("footer", t("made_with", model=model_name)),
+        tag("p", id="message", role="status"),
+    )
+    return Html("".join(parts))
