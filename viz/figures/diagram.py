@@ -98,7 +98,7 @@ def _stack(stack: Stack, x: float, bottom: float) -> tuple[list[Html], float, fl
             parts.append(
                 tag("text", f"× {stack.repeats}", x=x + _WIDTH + 27, y=y + 16, class_="repeats")
             )
-            parts.append(tag("text", stack.name, x=x + _WIDTH + 52, y=y - 11, class_="name"))
+            parts.append(tag("text", stack.name, x=x + _WIDTH + 52, y=y - 10, class_="name"))
     return parts, y, reader
 
 

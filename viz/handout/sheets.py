@@ -43,7 +43,7 @@ def below(lesson: Lesson) -> str:
     parts = [
         tag("div", _formula(recording.formula), class_="formula"),
         _markdown(recording.note),
-        tag("div", *tries, class_="row"),
+        tag("div", *tries, class_="sheet-row"),
         tag("details", question, _markdown(recording.answer), data_name="question"),
     ]
     if recording.code:
@@ -91,12 +91,12 @@ def _group(group: Group, model: str) -> Html:
             tag("div", _all([column], model), style=f"flex-grow: {width}")
             for column, width in zip(group.children, group.widths, strict=True)
         )
-        return tag("div", *columns, class_="columns")
+        return tag("div", *columns, class_="sheet-columns")
     content = _all(group.children, model)
     if group.kind == "popover":
-        summary, folded = tag("summary", group.label), tag("div", content, class_="row")
-        return tag("details", summary, folded, class_="popover", data_name=group.label)
-    return tag("div", content, class_="row" if group.kind == "row" else "column")
+        summary, folded = tag("summary", group.label), tag("div", content, class_="sheet-row")
+        return tag("details", summary, folded, class_="sheet-popover", data_name=group.label)
+    return tag("div", content, class_="sheet-row" if group.kind == "row" else "sheet-column")
 
 
 def _button(button: Button, model: str, **attributes: str) -> Html:
@@ -113,9 +113,14 @@ def _control(control: Control) -> Html:
                 tag("button", label, data_name=name, value=option)
                 for option, label in options.items()
             )
-            return tag("div", *tabs, class_="tabs", role="group", aria_label=control.label)
+            return tag("div", *tabs, class_="sheet-tabs", role="group", aria_label=control.label)
         case "toggle":
-            return tag("label", tag("input", type="checkbox", data_name=name), control.label)
+            return tag(
+                "label",
+                tag("input", type="checkbox", data_name=name),
+                control.label,
+                class_="sheet-control",
+            )
         case "select":
             listed = (tag("option", label, value=option) for option, label in options.items())
             field = tag("select", *listed, data_name=name, aria_label=control.label)
@@ -128,7 +133,7 @@ def _control(control: Control) -> Html:
         case _:
             hint = control.placeholder
             field = tag("input", value=value, placeholder=hint, readonly="", data_name=name)
-    return tag("label", tag("span", control.label), field, class_=control.kind)
+    return tag("label", tag("span", control.label), field, class_=f"sheet-control {control.kind}")
 
 
 @cache

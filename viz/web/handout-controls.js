@@ -32,7 +32,7 @@ const KINDS = { submit: tab, "select-one": list, checkbox: toggle, range: slider
 
 /** `state` has each control's value, and `recorded(name)` gives the values that some sheet has. */
 export function enliven(main, state, recorded, { choose, refuse }) {
-  for (const control of main.querySelectorAll(":is(.tabs, label) > [data-name]")) {
+  for (const control of main.querySelectorAll(":is(.sheet-tabs, .sheet-control) > [data-name]")) {
     const { name } = control.dataset;
     const [values, bringToLife] = [recorded(name), KINDS[control.type]];
     bringToLife?.(control, state[name], values, (value) => choose({ [name]: value }));

@@ -1,0 +1,108 @@
+"""The handout, opened as a file with no server and no network."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from attention_lab import cli
+from attention_lab.viz.lessons.common import page as pages
+from attention_lab.viz.lessons.common.course import PAGES
+from tests.browser.drawings import DRAWN, screen
+
+SENTENCES = ["I am a student", "<b>Hi</b> </script> $title"]
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("handout") / "course.html"
+    assert cli.main(["handout", *SENTENCES, "--out", str(path)]) == 0
+    return path
+
+
+@pytest.fixture
+def reader(browser, file):
+    with screen(browser) as shown:
+        yield shown.open(file)
+        assert shown.requests == []
+
+
+def settle(page):
+    page.wait_for_function("document.querySelector('main').dataset.shown === location.hash")
+    page.wait_for_function(DRAWN)
+
+
+def visit(page, address):
+    page.evaluate("address => { location.hash = address }", address)
+    settle(page)
+
+
+def test_every_view_is_drawn_within_a_phones_width(browser, file):
+    with screen(browser, 390, color_scheme="dark") as shown:
+        page = shown.open(file).page
+        for name in PAGES:
+            for view in pages.find(name).views:
+                visit(page, f"{name}?view={view}&sentence=1")
+                assert f"#{name}?sentence=1&view={view}" in page.url
+                assert page.locator("main .lab-say").first.text_content()
+                assert page.locator("[data-figure]:empty").count() == 0
+                assert page.evaluate("document.documentElement.scrollWidth") == 390, (name, view)
+        assert page.locator("#sentence option").all_text_contents() == SENTENCES
+        assert shown.requests == []
+
+
+def test_any_head_opens_with_the_models_weights(reader, bundled):
+    page, seen = reader.page, bundled.trace(SENTENCES[0]).attention["encoder"]
+    page.get_by_role("link", name="Attention", exact=True).click()
+    page.get_by_role("button", name="Encoder", exact=True).click()
+    expect(page.locator(".lab-explorer")).to_have_attribute("data-kind", "encoder")
+    page.locator("[data-layer='1'][data-head='3']").click()
+    page.wait_for_url("**head=3*")
+    page.reload()
+    settle(page)
+    weight = float(reader.point(page.locator(".lab-map"), 2, 1)[-1])
+    assert weight == pytest.approx(seen.weights[1, 3, 2, 1], abs=6e-4)
+    expect(page.locator("math").first).to_contain_text("softmax")
+
+
+def test_decoding_plays_and_keeps_its_step_when_the_head_changes(reader, bundled):
+    page, cross = reader.page, bundled.trace(SENTENCES[0]).attention["cross"]
+    visit(page, "decode?step=0")
+    figure = page.locator(".lab-decoding")
+    page.get_by_role("button", name="Play").click()
+    expect(figure).not_to_have_attribute("data-step", "0")
+    page.get_by_role("slider", name="Step").fill("1")
+    page.locator("summary", has_text="Head").click()
+    for label, value in ("Layer", "0"), ("Head", "2"):
+        page.get_by_label(label, exact=True).select_option(value)
+        page.wait_for_timeout(100)
+        settle(page)
+    expect(figure).to_have_attribute("data-opened", "0 2")
+    expect(figure).to_have_attribute("data-step", "1")
+    shown = list(map(float, figure.locator(".source small").all_text_contents()))
+    np.testing.assert_allclose(shown, cross.weights[0, 2, 1], atol=6e-3)
+
+
+def test_what_needs_the_model_says_so_and_changes_nothing(reader):
+    page, message = reader.page, reader.page.locator("#message")
+    for address, target in [
+        ("attention", "[data-name=target]"),
+        ("heads?view=off", "[data-name='cross.0.0']"),
+        ("decode", ".lab-decoding tr:not(.chosen) button"),
+    ]:
+        visit(page, address)
+        before = page.url
+        message.evaluate("node => node.replaceChildren()")
+        page.locator(target).first.click()
+        expect(message).to_contain_text("needs the model")
+        expect(page.locator(".lab-switches [aria-pressed=true]")).to_have_count(0)
+        assert page.url == before
+
+
+def test_back_returns_to_the_same_choices_and_a_wrong_address_to_the_start(reader):
+    page = reader.page
+    visit(page, "masks?kind=encoder&sentence=1")
+    visit(page, "nowhere?sentence=9&view=__proto__")
+    expect(page.locator("main")).to_have_attribute("data-page", next(iter(PAGES)))
+    page.go_back()
+    expect(page.get_by_role("button", name="Encoder", pressed=True)).to_be_visible()
+    expect(page.get_by_label("Sentence", exact=True)).to_have_value(SENTENCES[1])
