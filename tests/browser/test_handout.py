@@ -43,11 +43,21 @@ def test_every_view_is_drawn_within_a_phones_width(browser, file):
             for view in pages.find(name).views:
                 visit(page, f"{name}?view={view}&sentence=1")
                 assert f"#{name}?sentence=1&view={view}" in page.url
-                assert page.locator("main .lab-say").first.text_content()
+                assert page.locator("main :is(.lab, .lab-table, .lab-result)").count(), (name, view)
                 assert page.locator("[data-figure]:empty").count() == 0
                 assert page.evaluate("document.documentElement.scrollWidth") == 390, (name, view)
         assert page.locator("#sentence option").all_text_contents() == SENTENCES
         assert shown.requests == []
+
+
+def test_it_opens_on_the_flow_which_plays(reader):
+    flow = reader.page.locator("[data-view=flow]")
+    play = flow.get_by_role("button", name="Play", exact=True)
+    expect(play).to_be_visible()
+    finished = flow.screenshot()
+    play.click()
+    expect(flow.get_by_role("button", name="Pause", exact=True)).to_be_visible()
+    assert flow.screenshot() != finished
 
 
 def test_any_head_opens_with_the_models_weights(reader, bundled):

@@ -56,7 +56,11 @@ def _checked(backend: Backend, texts: Sequence[str], language: str) -> list[str]
         message = f"a handout takes up to {MOST_SENTENCES} sentences, not {len(sentences)}"
         raise LabError(message, "many_sentences", limit=MOST_SENTENCES)
     for number, sentence in enumerate(sentences, start=1):
-        if (count := len(backend.tokenizer.encode(sentence))) > MOST_TOKENS:
+        try:
+            count = len(backend.tokenizer.encode(sentence))
+        except LabError as error:
+            raise LabError(f"sentence {number}: {error}", error.code, **error.details) from error
+        if count > MOST_TOKENS:
             message = f"sentence {number} has {count} tokens; a handout takes up to {MOST_TOKENS}"
             raise LabError(message, "long_in_batch", count=count, limit=MOST_TOKENS)
     # A byte that the terminal could not decode arrives as half a character, which no file holds.

@@ -29,7 +29,7 @@ def above(lesson: Lesson) -> str:
     parts = (
         _all(beside_sentence + recording.tabs.children, model),
         *(tag("p", text, class_="lab-notice", role="alert") for text in notices),
-        tag("p", recording.look, class_="lab-say"),
+        tag("p", recording.look, class_="lab-say") if recording.look else "",
         _all(recording.body.children, model),
     )
     return "".join(parts)

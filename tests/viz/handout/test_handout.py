@@ -53,7 +53,7 @@ def test_an_explorer_that_the_app_sends_head_by_head_is_whole(bundled, monkeypat
     ("texts", "language", "message"),
     [
         ([" ", ""], "en", "needs a sentence"),
-        (["Hi", "word " * 200], "en", "sentence 2 has"),
+        (["Hi", "word " * 200], "en", "sentence 2.*tokens"),
         ([str(number) for number in range(11)], "en", "up to 10"),
         (["Hi"], "fr", "en, zh"),
     ],
