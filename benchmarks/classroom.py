@@ -1,14 +1,16 @@
 """A class on one laptop: many websocket visitors on one server, on loopback, for a set time.
 
-python -m benchmarks.classroom [--visitors 60] [--minutes 10] [--trainers 2]
+python -m benchmarks.classroom [--visitors 60] [--minutes 10] [--trainers 2] [--measurers 1]
 """
 
 import argparse
 import json
 import random
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -16,6 +18,8 @@ import psutil
 from . import harness
 from .visitor import Screen, Visitor, all_views
 
+_BERT = "google-bert/bert-base-uncased"
+_STOPS_FOLLOWED = (1, 11, 13)
 _WORDS = (
     ["My brother", "Our teacher", "The doctor", "Her friend", "That girl", "His father"],
     ["bought", "found", "wanted", "sold", "lost", "saw"],
@@ -32,6 +36,7 @@ class Student:
         self.number, self.visitor = number, visitor
         self.rng, self.sentence, self.actions = random.Random(number), None, number
         self.errors = self.strangers = 0
+        self.trainings: list[float] = []  # the seconds that each run took
         self.views, self.page = all_views(), ""
 
     def act(self) -> float:
@@ -51,11 +56,26 @@ class Student:
         self.sentence = f"{who} {did} {self.number} {' '.join(rest)}."
         return self._check(self.visitor.type(self.sentence))
 
+    def follow(self, stop: int) -> float:
+        """Open the teacher's link to a stop of the lecture, on the teacher's sentence."""
+        self.sentence, self.page = f"The teacher wrote {stop} words on the board.", ""
+        return self._check(self.visitor.open(lecture=stop, text=self.sentence))
+
+    def measure_heads(self) -> float:
+        """Have every head of bert-base measured on 32 tokens, and then on another sentence."""
+        if self.page and self.visitor.screen.of("progress"):
+            return self._check(self.visitor.refresh())
+        self.page, nouns = "heads", " ".join(self.rng.choices(_WORDS[3], k=27))
+        self.sentence = f"{nouns} and a [MASK]"
+        choices = {"view": "off", "importance": 1, "model": _BERT, "text": self.sentence}
+        return self._check(self.visitor.open(self.page, **choices))
+
     def train(self) -> float:
         """Watch a run, as its page does each second, and start the next when it ends."""
         opening, self.page = not self.page, "train-your-own"
         screen = self.visitor.open(self.page) if opening else self.visitor.refresh()
         if any(button.id.endswith("-start") for button in screen.of("button")):
+            self.trainings += map(float, re.findall(r"steps in (\d+) s", screen.markup))
             self.visitor.click("start")
         return self._check(screen)
 
@@ -70,39 +90,56 @@ class Student:
 
 def _usage(server: psutil.Process) -> tuple[float, float]:
     """Resident megabytes and CPU seconds, of the server and any process that it started."""
-    family = [server, *server.children()]
-    return (
-        sum(each.memory_info().rss for each in family) / 1e6,
-        sum(sum(each.cpu_times()[:2]) for each in family),
-    )
+    megabytes = seconds = 0.0
+    for each in server, *server.children():
+        with suppress(psutil.NoSuchProcess):
+            megabytes += each.memory_info().rss / 1e6
+            seconds += sum(each.cpu_times()[:4])
+    return megabytes, seconds
 
 
-def measure(visitors: int, minutes: float, trainers: int) -> dict:
-    waits, bursts, memory = [], [], []
+def _slowest(rounds: list[tuple[int, float]]) -> list[float]:
+    return [round(max(s for n, s in rounds if n == number), 1) for number in dict(rounds)]
+
+
+def measure(visitors: int, minutes: float, trainers: int, measurers: int) -> dict:
+    waits, bursts, follows, memory = [], [], [], []
     together = threading.Barrier(visitors, timeout=120)
 
     with harness.app() as server:
         with Visitor(server.port) as teacher:
             teacher.open()
+            alone = Student(-1, teacher)
+            while trainers and not alone.trainings:
+                time.sleep(max(0, 1 - alone.train()))
         end = time.monotonic() + 60 * minutes
+
+        def at_the_same_instant(student: Student) -> None:
+            """Everyone submits a new sentence of their own; then everyone follows the teacher."""
+            for burst in range(3):
+                student.browse()
+                together.wait()
+                bursts.append((burst, student.type()))
+                together.wait()
+            for stop in _STOPS_FOLLOWED:
+                follows.append((stop, student.follow(stop)))
+                together.wait()
 
         def attend(number: int) -> Student:
             with Visitor(server.port, "zh-CN" if number % 2 else "en-US") as visitor:
-                student, training = Student(number, visitor), number < trainers
+                student = Student(number, visitor)
                 time.sleep(student.rng.uniform(0, 5))
                 visitor.open()
                 while time.monotonic() < end:
-                    wait = student.train() if training else student.act()
-                    waits.extend([] if training else [wait])
-                    time.sleep(max(0, (1 if training else student.rng.uniform(3, 7)) - wait))
-                for burst in range(3):  # everyone submits a new sentence at the same instant
-                    if training:
-                        student.train()
+                    if number < trainers:
+                        time.sleep(max(0, 1 - student.train()))
+                    elif number < trainers + measurers:
+                        time.sleep(max(0, 1 - student.measure_heads()))
                     else:
-                        student.browse()
-                    together.wait()
-                    bursts.append((burst, student.type()))
-                    together.wait()
+                        waits.append(wait := student.act())
+                        time.sleep(max(0, student.rng.uniform(3, 7) - wait))
+                if not trainers + measurers:
+                    at_the_same_instant(student)
                 return student
 
         with ThreadPoolExecutor(visitors) as pool:
@@ -116,10 +153,13 @@ def measure(visitors: int, minutes: float, trainers: int) -> dict:
             students = [future.result() for future in futures]
         tracebacks = server.log.read_text(encoding="utf-8").count("Traceback")
 
+    trainings = [seconds for student in students for seconds in student.trainings]
     return {
         "actions": len(waits),
         "seconds": {f"p{q}": round(float(np.percentile(waits, q)), 2) for q in (50, 95, 99)},
-        "slowest_of_each_burst": [round(max(s for b, s in bursts if b == n), 1) for n in range(3)],
+        "slowest_of_each_burst": _slowest(bursts),
+        "slowest_to_each_stop": _slowest(follows),
+        "training_seconds": {"alone": alone.trainings, "in_the_room": trainings},
         "errors": sum(student.errors for student in students) + tracebacks,
         "saw_anothers_state": sum(student.strangers for student in students),
         "peak_megabytes_by_tenth": [round(part.max()) for part in np.array_split(memory, 10)],
@@ -132,4 +172,5 @@ if __name__ == "__main__":
     parser.add_argument("--visitors", type=int, default=60)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--trainers", type=int, default=0, help="how many of them train models")
+    parser.add_argument("--measurers", type=int, default=0, help="and measure BERT's heads")
     print(json.dumps(measure(**vars(parser.parse_args()))))

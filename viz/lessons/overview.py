@@ -4,8 +4,8 @@ import numpy as np
 
 from attention_lab.model import decoding
 from attention_lab.model.analysis.flow import MOST_TOKENS, VECTORS
-from attention_lab.model.decoding import Ids
 from attention_lab.model.backends.architecture import Architecture
+from attention_lab.model.decoding import Ids
 from attention_lab.viz.figures import charts
 from attention_lab.viz.figures.diagram import architecture
 

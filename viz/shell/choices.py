@@ -10,17 +10,11 @@ from urllib.parse import quote_plus
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from attention_lab.viz.lessons.common.course import is_tied
 from attention_lab.viz.lessons.common.elements import written
 
 OF_THE_SHELL = {"lang", "model", "lecture", "reveal", "room_text", "room_model"}
 _ON_EVERY_PAGE = {*OF_THE_SHELL, "text", "chat", "target", "kind", "layer", "head"}
-# These describe one sentence on one model, and go when either changes.
-_OF_THE_OUTPUT = {"forced", "step", "token", "at", "position", "predict", "answer", "versus"}
-_TIED = {
-    "text": {*_OF_THE_OUTPUT, "target"},
-    "chat": _OF_THE_OUTPUT,
-    "model": {*_OF_THE_OUTPUT, "off", "part"},
-}
 _LONGEST_IN_URL = 24_000  # servers refuse far longer addresses
 
 
@@ -42,8 +36,8 @@ class Choices:
     def put(self, changes: Mapping[str, object], page: str | None = None) -> None:
         """What a control does. None goes back to the default."""
         self._touched = True
-        for name in changes.keys() & _TIED.keys():
-            self._kept = {k: text for k, text in self._kept.items() if k[1] not in _TIED[name]}
+        for name in changes:
+            self._kept = {k: text for k, text in self._kept.items() if not is_tied(*k, to=name)}
         self.correct(changes, page)
 
     def correct(self, changes: Mapping[str, object], page: str | None = None) -> None:

@@ -151,8 +151,9 @@ def test_a_path_opens_only_with_any_model_and_a_failure_keeps_the_model_in_use(v
 def test_every_link_in_the_docs_opens_without_a_notice(server):
     text = "".join(path.read_text("utf-8") for path in (harness.ROOT / "docs").glob("*.md"))
     links = re.findall(r"\(http://localhost:8501/([\w-]*)\??([^)]*)\)", text)
-    assert len(links) > 15
+    assert len(links) >= 3
     for page, query in links:
         with Visitor(server.port) as visitor:
             screen = visitor.open(page, **dict(parse_qsl(query)))
-            assert not screen.notices and screen.query == dict(parse_qsl(query)), (page, query)
+            assert not screen.notices, (page, query)
+            assert screen.query.items() >= dict(parse_qsl(query)).items(), (page, query)

@@ -118,10 +118,9 @@ def test_equal_work_is_shared_and_ends_when_its_last_visitor_stops_it(jobs):
     assert run.status == "stopped" and run.share < 1
 
 
-def test_a_new_job_takes_the_place_of_the_old_and_others_wait_their_turn(jobs, monkeypatch):
+def test_a_new_job_takes_the_place_of_the_old_and_others_wait_their_turn(jobs):
     released = threading.Event()
-    for _ in range(job_module.AT_ONCE):  # every worker is taken
-        jobs._threads.submit(released.wait)
+    jobs._small.threads.submit(released.wait)  # its worker is taken
     for visitor in "ann", "ben", "cai":
         jobs.start(visitor, work(visitor), BUNDLED)
     old = jobs.current("ann")

@@ -28,6 +28,22 @@ PAGES = {
 }
 PAGES = {name: page for name, page in PAGES.items() if (ASSETS / f"text/en/{name}.toml").exists()}
 
+# These choices describe one output, and go when the sentence or the model changes.
+_OF_THE_OUTPUT = {"forced", "step", "token", "at"}
+_TIED = {
+    "text": {*_OF_THE_OUTPUT, "target"},
+    "chat": _OF_THE_OUTPUT,
+    "model": {*_OF_THE_OUTPUT, "off", "part"},
+}
+_OF_AN_EXPLANATION = {"position", "predict", "answer", "versus", "other"}
+
+
+def is_tied(page: str, name: str, to: str) -> bool:
+    """Whether a page's choice goes back to its default when the choice `to` changes."""
+    if to not in _TIED:
+        return False
+    return name in _TIED[to] or (page == "explain" and name in _OF_AN_EXPLANATION)
+
 
 @cache
 def catalogue(name: str) -> dict[str, Any]:

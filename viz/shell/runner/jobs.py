@@ -1,9 +1,10 @@
-"""Long work: a queue, a few workers at low priority, and one job for each visitor at a time."""
+"""Long work: queues, workers at low priority, and one job for each visitor at a time."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
@@ -14,10 +15,9 @@ from attention_lab.viz.lessons.common.work import Status
 from .messages import Budget, ModelName, Refusal, WorkerLost
 from .worker import Worker
 
-AT_ONCE = 3
 _SECONDS_TO_STOP = 1.5  # then a worker that is still in its slice is killed
 _SECONDS_AWAY = 10  # long enough for a reload
-_SECONDS_IDLE = 120  # then an unused worker gives its memory back
+_SECONDS_IDLE = 300  # then an unused worker gives its memory back
 
 
 @dataclass(eq=False)
@@ -38,18 +38,51 @@ class Run:
         return self.status in ("waiting", "running")
 
 
+class _Lane:
+    """A queue with workers of its own, so that one kind of job never waits for another kind."""
+
+    def __init__(self, workers: int, model_budget: int) -> None:
+        self.threads = ThreadPoolExecutor(workers)
+        settings = {"results": 0, "models": model_budget, "polite": True}
+        self._workers = [Worker(patience=120, **settings) for _ in range(workers)]
+        self._idle_since = dict.fromkeys(self._workers, 0.0)
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def worker(self) -> Iterator[Worker]:
+        """For one of `threads`. It gets the worker that was used last, which is still running."""
+        with self._lock:
+            worker, _ = self._idle_since.popitem()
+        try:
+            yield worker
+        finally:
+            with self._lock:
+                self._idle_since[worker] = time.monotonic()
+
+    def end_idle_workers(self) -> None:
+        with self._lock:
+            for worker, since in self._idle_since.items():
+                if time.monotonic() - since > _SECONDS_IDLE:
+                    worker.kill()
+
+    def close(self) -> None:
+        self.threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.kill()
+
+
 class Jobs:
     """`is_present` says whether a visitor still has a tab open."""
 
     def __init__(self, budget: Budget, is_present: Callable[[str], bool]) -> None:
-        self._budget, self._is_present = budget, is_present
-        self._threads = ThreadPoolExecutor(AT_ONCE)
+        self._is_present = is_present
+        self._training = _Lane(2, budget.small_models)
+        self._small = _Lane(1, budget.small_models)
+        self._large = _Lane(1, budget.models_of_jobs)
         self._alive: list[Run] = []  # in the order of the queue
-        self._busy: set[Worker] = set()
-        self._idle: dict[Worker, float] = {}  # since when
         self._last_seen: dict[str, float] = {}
         # By (visitor, job's key). A result that anyone may use has "" for the visitor.
-        self._ended: LRUCache[tuple[str, str], Run] = LRUCache(budget.jobs, _bytes)
+        self._ended: LRUCache[tuple[str, str], Run] = LRUCache(budget.job_results, _bytes)
         self._lock = threading.RLock()
         self._closed = threading.Event()
         threading.Thread(target=self._tidy_every_second, daemon=True).start()
@@ -76,6 +109,7 @@ class Jobs:
         """From 1; or 0 if it is not waiting."""
         with self._lock:
             waiting = [each for each in self._alive if each.status == "waiting"]
+        waiting = [each for each in waiting if self._lane(each) is self._lane(run)]
         return waiting.index(run) + 1 if run in waiting else 0
 
     def start(self, visitor: str, job: Job, model: ModelName) -> None:
@@ -88,7 +122,7 @@ class Jobs:
                 return
             run = Run(job, model, visitors={visitor})
             self._alive.append(run)
-            self._threads.submit(self._run, run)
+            self._lane(run).threads.submit(self._run, run)
 
     def stop(self, visitor: str, remember: bool = True) -> None:
         """The work ends unless another visitor waits for it. What is remembered waits for Start."""
@@ -106,31 +140,36 @@ class Jobs:
                     run.worker.interrupt()
                     threading.Timer(_SECONDS_TO_STOP, self._kill_if_still_on, [run]).start()
 
-    def call(self, task: str, *args: object) -> Future[list[bytes]]:
+    def call(self, task: str, model: ModelName, *args: object) -> Future[list[bytes]]:
         """A task that a visitor waits for, such as making the handout, in the same queue."""
 
-        def call() -> list[bytes]:
-            worker = self._take_worker()
-            try:
-                return list(worker.call(task, *args))
-            finally:
-                self._give_back(worker)
+        lane = self._small if model.is_small else self._large
 
-        return self._threads.submit(call)
+        def call() -> list[bytes]:
+            with lane.worker() as worker:
+                return list(worker.call(task, model, *args))
+
+        return lane.threads.submit(call)
 
     def close(self) -> None:
         self._closed.set()
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        with self._lock:
-            for worker in *self._busy, *self._idle:
-                worker.kill()
+        for lane in self._training, self._small, self._large:
+            lane.close()
+
+    def _lane(self, run: Run) -> _Lane:
+        if run.job.trains:
+            return self._training
+        return self._small if run.model.is_small else self._large
 
     def _run(self, run: Run) -> None:
+        with self._lane(run).worker() as worker:
+            self._run_on(worker, run)
+
+    def _run_on(self, worker: Worker, run: Run) -> None:
         with self._lock:
             if not run.alive:
                 return
-            worker = run.worker = self._take_worker()
-            run.status = "running"
+            run.worker, run.status = worker, "running"
         ending: Status = "finished"
         try:
             for share, value in worker.call("run_job", run.model, run.job.call):
@@ -141,7 +180,6 @@ class Jobs:
             ending = "failed"
         with self._lock:
             run.worker = None
-            self._give_back(worker)
             if run.alive:
                 self._alive.remove(run)
                 run.status = ending
@@ -155,20 +193,6 @@ class Jobs:
         if _bytes(run) > self._ended.maxsize:
             run.status, run.value = "failed", None
         self._ended[visitor, "training" if run.job.trains else run.job.key] = run
-
-    def _take_worker(self) -> Worker:
-        with self._lock:
-            if self._idle:
-                worker, _ = self._idle.popitem()
-            else:
-                worker = Worker(patience=120, results=0, models=self._budget.models, polite=True)
-            self._busy.add(worker)
-            return worker
-
-    def _give_back(self, worker: Worker) -> None:
-        with self._lock:
-            self._busy.remove(worker)
-            self._idle[worker] = time.monotonic()
 
     def _kill_if_still_on(self, run: Run) -> None:
         with self._lock:
@@ -187,10 +211,8 @@ class Jobs:
                 for visitor, seen in self._last_seen.items():
                     if now - seen > _SECONDS_AWAY:
                         self.stop(visitor, remember=False)
-                for worker, since in list(self._idle.items()):
-                    if now - since > _SECONDS_IDLE:
-                        del self._idle[worker]
-                        worker.kill()
+            for lane in self._training, self._small, self._large:
+                lane.end_idle_workers()
 
 
 def _bytes(run: Run) -> int:

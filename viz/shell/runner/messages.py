@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from attention_lab.viz.lessons.common.course import BUNDLED, OWN_MODEL
 from attention_lab.viz.lessons.common.work import Status
 
 
@@ -16,6 +17,10 @@ class JobState:
 class ModelName:
     name: str
     trained: bytes | None = None  # for a visitor's own model, the result of their training job
+
+    @property
+    def is_small(self) -> bool:
+        return self.name in (BUNDLED, OWN_MODEL)
 
 
 @dataclass(frozen=True)
@@ -41,28 +46,15 @@ class WorkerLost(Exception):
     """The process died, hung or met a bug. A new one starts with the next call."""
 
 
-@dataclass(frozen=True)
 class Budget:
-    """The host's memory budget, in bytes, and how it is shared out."""
+    """The host's memory budget in bytes, and how it is shared out."""
 
-    total: int
-
-    @property
-    def pages(self) -> int:
-        return self.total * 2 // 100
-
-    @property
-    def jobs(self) -> int:
-        return self.total * 2 // 100
-
-    @property
-    def small_results(self) -> int:
-        return self.total * 4 // 100
-
-    @property
-    def large_results(self) -> int:
-        return self.total * 12 // 100
-
-    @property
-    def models(self) -> int:
-        return self.total * 80 // 100
+    def __init__(self, total: int) -> None:
+        percent = total // 100
+        self.recordings = 2 * percent
+        self.job_results = 2 * percent  # visitors' own models among them
+        self.small_results = 4 * percent  # traces and the like, of the bundled model
+        self.small_models = 1 * percent
+        self.large_results = 12 * percent
+        self.large_models = 59 * percent
+        self.models_of_jobs = 20 * percent

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from cachetools import LRUCache
 
 from attention_lab import model
-from attention_lab.model import Backend, LabError
+from attention_lab.model import Backend
 from attention_lab.model.backends.native import NativeBackend
 from attention_lab.viz.lessons.common import examples
 from attention_lab.viz.lessons.common.course import BUNDLED
@@ -23,7 +23,10 @@ class Models:
     """A model loads in a thread of its own, so that a download holds up no other page."""
 
     def __init__(self, budget: int) -> None:
-        self._loaded: LRUCache[ModelName, Backend] = LRUCache(budget, _bytes)
+        # A model that is larger than the whole budget stays loaded alone.
+        self._loaded: LRUCache[ModelName, Backend] = LRUCache(
+            budget, lambda backend: min(_bytes(backend), budget)
+        )
         self._loading: dict[ModelName, Future[Backend]] = {}
         self._downloaded: dict[str, tuple[int, int]] = {}
         self._thread = ThreadPoolExecutor(1)
@@ -37,10 +40,6 @@ class Models:
                 backend = NativeBackend(wanted.name, pickle.loads(wanted.trained).checkpoint)
             else:
                 backend = self._wait_for(wanted, patience)
-            if _bytes(backend) > self._loaded.maxsize:
-                needed = _bytes(backend) // 10**6
-                message = f"{wanted.name} takes {needed} MB: raise --memory"
-                raise LabError(message, "over_budget", name=wanted.name, needed=needed)
             self._loaded[wanted] = backend
             gc.collect()  # frees any model that has just had to make room
         return self._loaded[wanted]

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from cachetools import LRUCache, cached
 
-from attention_lab.viz.lessons.common.course import BUNDLED, OWN_MODEL
 from attention_lab.viz.lessons.common.elements import Figure, Html, Recording
 
 from .messages import Budget, ModelName, Request
@@ -58,11 +57,15 @@ class Pages:
     """The small models have one worker and all others a second, so BERT never holds up a class."""
 
     def __init__(self, budget: Budget) -> None:
-        self._small = _Queue(Worker(patience=30, results=budget.small_results, models=budget.jobs))
-        self._large = _Queue(
-            Worker(patience=120, results=budget.large_results, models=budget.models, cores=True)
+        self._small = _Queue(
+            Worker(patience=30, results=budget.small_results, models=budget.small_models)
         )
-        recordings: LRUCache[object, Recording] = LRUCache(budget.pages, _bytes)
+        self._large = _Queue(
+            Worker(
+                patience=120, results=budget.large_results, models=budget.large_models, cores=True
+            )
+        )
+        recordings: LRUCache[object, Recording] = LRUCache(budget.recordings, _bytes)
         self._shared = cached(recordings, condition=threading.Condition())(self._record)
         self._serving: LRUCache[str, Request] = LRUCache(2000)
         self._lock = threading.Lock()
@@ -97,7 +100,7 @@ class Pages:
         return self._queue(request.model).record(request)
 
     def _queue(self, model: ModelName) -> _Queue:
-        return self._small if model.name in (BUNDLED, OWN_MODEL) else self._large
+        return self._small if model.is_small else self._large
 
 
 def _bytes(recording: Recording) -> int:
