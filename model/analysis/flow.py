@@ -12,7 +12,7 @@ HEAD_FEATURES = 8  # the same for a query, a key or a value
 CANDIDATES = 5
 TEMPERATURES = (0.2, 0.4, 0.6, 0.8, 1.0, 1.25, 1.5, 2.0, 3.0)
 MOST_TOKENS = 128
-_MOST_WEIGHTS = 250_000  # past this the browser gets only the mean of the heads
+_MOST_WEIGHTS = 200_000  # the browser gets every head of as many layers as fit in this
 
 # The probe names of the vectors that are drawn.
 VECTORS = (
@@ -57,32 +57,33 @@ def arrays(trace: Trace) -> dict[str, np.ndarray]:
         if any(fnmatchcase(name, pattern) for pattern in VECTORS):
             found[name] = tensor[:, :FEATURES]  # (tokens, features)
 
-    every_head = sum(seen.weights.size for seen in trace.attention.values()) <= _MOST_WEIGHTS
+    layers = _MOST_WEIGHTS // sum(seen.weights[0].size for seen in trace.attention.values())
     for kind, seen in trace.attention.items():
         found[f"{kind}.mean"] = seen.weights.mean(axis=1)  # (layers, Q, K)
-        if every_head:
-            found |= {f"{kind}.{name}": array for name, array in _arithmetic(seen).items()}
+        for name, array in _arithmetic(seen, layers).items():
+            found[f"{kind}.{name}"] = array
     if "cross" in trace.attention:
         found["memory.k"] = trace.attention["cross"].k[:, 0, :, :HEAD_FEATURES]
         found["memory.v"] = trace.attention["cross"].v[:, 0, :, :HEAD_FEATURES]
     return found
 
 
-def _arithmetic(seen: Attention) -> dict[str, np.ndarray]:
-    """Equation 1 for every head, each array starting with (layers, heads)."""
-    values = seen.v[..., :HEAD_FEATURES]
+def _arithmetic(seen: Attention, layers: int) -> dict[str, np.ndarray]:
+    """Equation 1 for every head of the first layers. Most arrays start with (layers, heads)."""
+    q, k, weights = seen.q[:layers], seen.k[:layers], seen.weights[:layers]
+    values = seen.v[:layers, ..., :HEAD_FEATURES]
     steps = {
-        "q": seen.q[..., :HEAD_FEATURES],
-        "k": seen.k[..., :HEAD_FEATURES],
+        "q": q[..., :HEAD_FEATURES],
+        "k": k[..., :HEAD_FEATURES],
         "v": values,
-        "scores": seen.q @ seen.k.swapaxes(-2, -1),
-        "scale": np.array(seen.scale),  # (layers,)
-        "allowed": seen.allowed,  # (layers, Q, K)
-        "weights": seen.weights,
-        "heads": seen.weights @ values,
+        "scores": q @ k.swapaxes(-2, -1),
+        "scale": np.array(seen.scale[:layers]),  # (layers,)
+        "allowed": seen.allowed[:layers],  # (layers, Q, K)
+        "weights": weights,
+        "heads": weights @ values,
     }
     if seen.bias:
-        steps["bias"] = np.stack(seen.bias)
+        steps["bias"] = np.stack(seen.bias)[:layers]
     return steps
 
 

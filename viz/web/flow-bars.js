@@ -17,10 +17,10 @@ export function sidePanel(pass, { force, showStep, setTemperature }) {
   const list = html("div", { class: "lab-flow-bars" });
   const reading = html("b");
   const slider = html("input", { type: "range", min: 0, max: facts.temperatures.length - 1, "aria-label": pass.word("temperature"), input: () => setTemperature(facts.temperatures[slider.value]) });
-  const pieces = bars.map(({ text }, step) => html("span", { click: () => showStep(step) }, text));
+  const pieces = bars.map(({ text }, step) => html("span", { click: () => showStep(step) }, step ? text : text.trimStart()));
   const undo = html("button", { type: "button", class: "lab-flow-undo", click: () => force([]) }, pass.word("undo"));
   const letters = bars.reduce((sum, { text }) => sum + new TextEncoder().encode(text).length, 0);
-  const result = html("p", { class: `lab-flow-result ${letters > 60 ? "long" : ""}`, dir: "auto" }, ...pieces);
+  const result = html("p", { class: `lab-flow-result ${letters > 48 ? "long" : ""}`, dir: "auto" }, ...pieces);
   const output = html("div", { class: "lab-flow-output" }, html("p", { class: "lab-flow-title" }, pass.word("output"), facts.forced ? undo : ""), result);
   const legend = html("div", { class: "lab-flow-legend" },
     html("p", {}, html("i", { class: "strip" }), pass.word("legend_strip", { d_model: facts.d_model })),

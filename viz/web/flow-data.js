@@ -62,6 +62,8 @@ export function readPass(header, body) {
     last: stacks[names.at(-1)],
     row: rowReader(header.arrays, body),
     has: (name) => name in header.arrays,
+    /** How many layers' attention blocks can be opened. A long text brings the heads of only the first few. */
+    openable: (kind) => header.arrays[`${kind}.weights`].shape[0],
     /** A text may have a wording of its own for a classifier or a family of models, as `tokens_decoder` is. */
     wording: (key) => (facts.classifies && words[`${key}_classifier`]) || (words[`${key}_${family}`] ?? words[key]),
     word(key, blanks = {}) {

@@ -94,6 +94,7 @@ export function drawHead(pen, pass, opened, place, beats, done) {
   const strip = Math.min(column - 6, 64);
   const thick = Math.min(rows.values.height * 0.42, 14);
   const best = weights.indexOf(Math.max(...weights));
+  const short = (value) => signed(value, Math.abs(value) >= (column < 42 ? 9.95 : 99.95) ? 0 : 1);
   const printed = (key) => column >= 33 || key === best; // in a crowd only the winner's numbers fit
 
   drawMaps(pen, pass, opened, place, done("heads"));
@@ -101,7 +102,7 @@ export function drawHead(pen, pass, opened, place, beats, done) {
   for (const [name, row] of Object.entries(rows)) {
     const { caption, blanks } = beats.find((beat) => beat.name === name);
     const now = done(name) > 0 && !(done(beats[beats.findIndex((beat) => beat.name === name) + 1]?.name) > 0);
-    const colour = { keys: "key", values: "value" }[name] ?? "ink";
+    const colour = name === "values" ? "value" : "ink";
     const style = { size: place.narrow ? 12 : 16, bold: now, colour, align: "left", opacity: done(name) > 0 ? 1 : 0.3, room: place.narrow ? Infinity : place.gutter - 16 };
     pen.rectangle(10, row.top, place.width - 20, 1, "grey", 0.2);
     pen.text(pass.word(`${caption}_row`, blanks), 14, place.narrow ? row.top + 8 : row.y, style);
@@ -113,7 +114,7 @@ export function drawHead(pen, pass, opened, place, beats, done) {
     const above = beats[beats.findIndex((beat) => beat.name === name) - 1].name;
     const moved = inTurn(done(name), key, xs.length, 0.3);
     const value = Number.isFinite(to) ? mix(from, to, moved) : from;
-    const text = !Number.isFinite(to) && moved > 0.6 ? "−∞" : signed(value, Math.abs(value) >= 100 ? 0 : 1);
+    const text = !Number.isFinite(to) && moved > 0.6 ? "−∞" : short(value);
     const style = { size: clamp(column / 2.7, 13, 17), opacity: clamp(moved * 3), colour: text === "−∞" ? "chosen" : "ink" };
     if (printed(key)) pen.text(text, xs[key], mix(rows[above].y, rows[name].y, moved), style);
     else pen.dot([xs[key], rows[name].y], 1.5, Number.isFinite(to) ? "grey" : "chosen", moved);
@@ -132,7 +133,7 @@ export function drawHead(pen, pass, opened, place, beats, done) {
 
     const met = clamp((sweep - key - 0.5) * 1.5);
     if (printed(key)) {
-      const text = signed(scores[key], Math.abs(scores[key]) >= 100 ? 0 : 1);
+      const text = short(scores[key]);
       pen.text(text, x, mix(rows.keys.y, rows.scores.y, met), { size: clamp(column / 2.7, 13, 17), opacity: met });
       pen.mark({ type: "number", name: "scores", key, text });
     } else pen.dot([x, rows.scores.y], 1.5, "grey", met);
@@ -143,7 +144,7 @@ export function drawHead(pen, pass, opened, place, beats, done) {
 
     const grown = during(done("softmax"), 0, 1);
     const floor = rows.softmax.top + rows.softmax.height - 3;
-    const tall = (rows.softmax.height - 20) * weights[key] * grown;
+    const tall = (rows.softmax.height - (place.narrow ? 34 : 20)) * weights[key] * grown;
     pen.rectangle(x - strip / 2, floor - tall - 1, strip, tall + 1, allowed[key] ? "line" : "grey", grown);
     if (printed(key)) pen.text(percent(weights[key] * grown), x, floor - tall - 10, { size: clamp(column / 2.7, 13, 16), bold: key === best, opacity: grown * (allowed[key] ? 1 : 0.4) });
     pen.mark({ type: "number", name: "softmax", key, text: percent(weights[key]) });

@@ -23,7 +23,7 @@ function drawRow(scene, i, layer, weight) {
   const { pen, pass, layout, focus } = scene;
   const { memory, encoder } = layout;
   const count = pass.first.labels.length;
-  const flown = inTurn(scene.acted("handover"), count - 1 - i, count, 0.55);
+  const flown = inTurn(scene.acted("handover"), count - 1 - i, count, 0.62);
   if (flown === 0) return;
   const split = inTurn(scene.acted("keys"), i, count);
   const y = memoryY(memory, i);

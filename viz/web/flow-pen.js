@@ -11,7 +11,7 @@ const DARK = {
   signed: ["#7cc4ff", "#2f6fb0", "#2a2f3a", "#b8503c", "#ffa07e"],
 };
 const TINTS = { input: "#d6456b", self: "#3b6fe0", cross: "#9b59d0", add: "#c4a000", norm: "#c4a000", ffn: "#2aa4cf", output: "#5a9e3a", grey: "#8a909c" };
-const CELL = 4.5; // pixels for one number of a strip
+const CELL = 6; // pixels for one number of a strip
 const MASKED = [160, 165, 175];
 
 /** One pixel for each [red, green, blue]. */
@@ -193,7 +193,7 @@ export class Pen {
       this.context.globalAlpha *= 0.62;
       this.context.fillStyle = `rgb(${shades[i]})`;
       this.context.fillRect(x - width / 2, top + i * cell, width, cell - 1);
-      if (print && cell > 13) this.text(print(value), x, top + (i + 0.5) * cell - 0.5, { size: 13, opacity });
+      if (print && cell > 13) this.text(print(value), x, top + (i + 0.5) * cell - 0.5, { size: width > 50 ? 15 : 13, opacity });
     });
     this.mark({ type: "column", ...row });
   }

@@ -1,9 +1,8 @@
 // One frame: how far each lane has got at a moment of the story, and the order in which things are drawn.
-import { rowHeight, rowY } from "./flow-layout.js";
-import { drawMemory, topRow } from "./flow-memory.js";
+import { drawMemory } from "./flow-memory.js";
 import { clamp, during, mix } from "./flow-motion.js";
 import { drawStack } from "./flow-stack.js";
-import { drawLoop, drawTokens } from "./flow-tokens.js";
+import { drawLoop, drawResult, drawTokens } from "./flow-tokens.js";
 
 /** The front lingers in the blocks that are drawn large, and hurries through the folded ones. */
 function frontOf(beat, progress, stack) {
@@ -50,7 +49,8 @@ export function sceneAt(pass, beats, { beat, progress }, pointed, restingStep) {
     },
     runs(stack) {
       if (waiting(stack) || (beat && !writing(stack) && beat.stack === stack.name)) return "";
-      if (!writing(stack)) return pass.word("ran_once");
+      if (writing(stack) && !pass.facts.causal) return pass.word("last_run");
+      if (!writing(stack) || (!beat && pass.bars.length === 1)) return pass.word("ran_once");
       return beat ? pass.word("run_number", { run: step + 1 }) : pass.word("ran_times", { count: pass.bars.length });
     },
   };
@@ -63,14 +63,6 @@ export function sceneAt(pass, beats, { beat, progress }, pointed, restingStep) {
   return scene;
 }
 
-/** Rings the vectors that the encoder has made, and names each by its token. */
-function drawResult({ pen, pass, layout }, progress) {
-  const place = layout.encoder;
-  const top = topRow(pass, pass.first);
-  const height = rowHeight(place, top) + 10;
-  pen.box(place.inner, rowY(place, top) - height / 2, place.right - place.inner, height, { colour: "ink", edge: during(progress, 0, 0.5), thickness: 2.5 });
-}
-
 /** `chosenAt` is where the chosen candidate stands among the bars. */
 export function drawScene(pen, layout, scene, chosenAt) {
   const { pass, beat } = scene;
@@ -80,13 +72,16 @@ export function drawScene(pen, layout, scene, chosenAt) {
     const place = layout[stack.name];
     if (place.left + place.width < 0) continue;
     let opacity = stack === pass.first ? 1 : 1 - layout.closeUp;
-    if (beat?.act === "cut") opacity *= mix(0.07, 1, during(scene.acted("cut"), 0.6, 1));
+    if (beat?.act === "cut") opacity *= during(scene.acted("cut"), 0.6, 1);
+    if (beat?.act === "result") opacity *= mix(1, 0.5, during(scene.acted("result"), 0, 0.3));
     // The encoder's work is over once the decoder starts.
-    const resting = beat && beat.stack !== stack.name && stack.name === "encoder" && scene.focus?.stack !== "encoder";
+    const handedOver = beat?.stack === "decoder" || ["handover", "keys"].includes(beat?.act);
+    const resting = handedOver && stack.name === "encoder" && scene.focus?.stack !== "encoder";
     pen.faded(resting ? 0.5 : opacity, () => drawStack(scene, stack));
     drawTokens(scene, stack);
   }
-  if (beat?.act === "glow") drawResult(scene, scene.acted("glow"));
+  if (beat?.act === "result") drawResult(scene, scene.acted("result"), 1);
+  if (beat?.act === "handover") drawResult(scene, 1, layout.closeUp ** 2);
   if (pass.translates) drawMemory(scene);
   if (pass.bars.length && beat?.act !== "cut") pen.faded(1 - layout.closeUp, () => drawLoop(scene, chosenAt));
   for (const draw of onTop) draw();

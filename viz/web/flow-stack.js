@@ -20,7 +20,7 @@ export function blockTitle(pass, stack, { type }) {
 }
 
 /** The embedding rises out of the token, the position comes down on it, and their sum goes on. */
-function drawInput({ pen, pass }, stack, place, i, lane, progress) {
+function drawInput({ pen, pass, lanesIn }, stack, place, i, lane, progress) {
   const { top, bottom, open } = place.blocks[i];
   const x = place.tokens.lanes[lane];
   const [embedding, position, input] = ["scaled", "positions", "input"].map((name) => pass.row(`${stack.name}.${name}`, lane));
@@ -28,10 +28,10 @@ function drawInput({ pen, pass }, stack, place, i, lane, progress) {
   pen.strip(input, [x, mix(mix(bottom, top + 60, open), rowY(place, i), leaves)], place.strip, rowHeight(place, i), { opacity: clamp(leaves * 3) });
   if (open < 0.6) return;
 
-  const cell = Math.min((bottom - top - TITLE - 58) / 12, 19);
-  const width = Math.min(place.strip, 50);
+  const cell = Math.min((bottom - top - TITLE - 58) / 12, 28);
+  const width = Math.min(place.tokens.pitch - 3, 54);
   const print = width > 30 ? (value) => signed(value, width > 40 && Math.abs(value) < 10 ? 2 : 1) : undefined;
-  const rises = inTurn(clamp(progress / 0.4), lane, stack.labels.length);
+  const rises = inTurn(clamp(progress / 0.4), lane, lanesIn(stack));
   const opacity = during(open, 0.6, 1);
   if (!position) { // the embedding turns into whatever enters the first layer
     const y = mix(bottom - 4 * cell, bottom - 10 - 12 * cell, rises);
@@ -62,7 +62,7 @@ function drawAttention(scene, stack, place, i, lane, progress) {
   const { lanes } = place.tokens;
   if (bottom - top < 5) return;
   const row = pass.row(`${block.kind}.mean`, block.layer, lane);
-  const end = [lanes[lane], top + open * (TITLE + 5)];
+  const end = [lanes[lane], top + open * (TITLE + 7)];
   const here = focus?.stack === stack.name;
   const lit = here && focus.lane === lane;
   const [grown, travelled] = [during(progress, 0, 0.45), during(progress, 0.4, 0.95)];
@@ -96,7 +96,7 @@ function drawFeedForward({ pen, pass }, stack, place, i, lane, progress) {
   const height = Math.min((bottom - ceiling) * 0.34, 10);
   const [widens, narrows] = [during(progress, 0, 0.45), during(progress, 0.5, 0.95)];
   for (const side of reach > 12 ? [-1, -0.35, 0.35, 1] : [-1, 1]) {
-    const style = { colour: "ffn", opacity: 0.8 * open };
+    const style = { colour: "ffn", opacity: (reach > 12 ? 0.8 : 0.5) * open };
     pen.curve([upright([x + side * reach * 0.3, bottom], [x + side * reach, middle + height / 2])], { ...style, progress: widens });
     pen.curve([upright([x + side * reach, middle - height / 2], [x + side * reach * 0.3, ceiling])], { ...style, progress: narrows });
   }
@@ -113,7 +113,7 @@ function drawAdd(scene, stack, place, i, lane, progress) {
   const [meets, leaves] = [during(progress, 0, 0.6), during(progress, 0.6, 1)];
   const middle = (top + bottom) / 2;
   if (open > 0.5 && progress < 1) {
-    pen.strip(pass.row(block.update, lane), [x, mix(bottom + 11, middle - 4, meets)], place.strip, 9, { opacity: 1 - leaves });
+    pen.strip(pass.row(block.update, lane), [x, mix(place.blocks[i - 1].top + TITLE + 6, middle - 4, meets)], place.strip, 9, { opacity: 1 - leaves });
     pen.strip(pass.row(block.reads, lane), [x, mix(rowY(place, i - 2), middle + 5, meets)], place.strip, 9, { opacity: 1 - leaves, edge: "add" });
   }
   pen.strip(pass.row(block.writes, lane), [x, mix(middle, rowY(place, i), leaves)], place.strip, rowHeight(place, i), { opacity: leaves });
@@ -130,17 +130,15 @@ function drawLast({ pen, pass }, stack, place, i, lane, progress) {
 
 const DRAW = { input: drawInput, self: drawAttention, ffn: drawFeedForward, add: drawAdd, norm: drawLast, output: drawLast };
 
-function drawLayerFrames({ pen, pass }, stack, place) {
-  const size = (stack.blocks.findLastIndex((block) => block.endsLayer)) / stack.layers;
+function drawLayerFrames({ pen }, stack, place) {
+  const size = stack.blocks.findLastIndex((block) => block.endsLayer) / stack.layers;
   for (let layer = 0; layer < stack.layers; layer++) {
     const { bottom } = place.blocks[1 + layer * size];
-    const { top, open } = place.blocks[(layer + 1) * size];
+    const { top, open, row } = place.blocks[(layer + 1) * size];
     const tall = bottom - top;
     if (tall > 9) pen.box(place.left + 1, top - 2, place.width - 1, tall + 4, { colour: "grey", fill: 0.07, edge: 0.3 + 0.2 * open, radius: 7 });
-    const name = pass.word("layer", { layer });
-    const style = { size: 13, colour: "quiet" };
-    if (tall > pen.measure(name, 13) + 4) pen.text(name, place.left + 9, (top + bottom) / 2, { ...style, angle: -Math.PI / 2 });
-    else if (tall > 8 || layer % 5 === 4) pen.text(String(layer), place.left + 11, (top + bottom) / 2, style);
+    const y = mix((top + bottom) / 2, top + 8, open);
+    if (tall + row >= 13 || layer % 5 === 4) pen.text(String(layer), place.left + 8 + 3 * (1 - open), y, { size: 13, colour: "quiet" });
   }
 }
 
@@ -150,12 +148,12 @@ function drawBlockFrame(scene, stack, place, i) {
   const { top, bottom, open } = place.blocks[i];
   const active = scene.isActive(stack, i);
   const reached = active || scene.progress(stack, i, 0) > 0;
-  const style = { colour: block.type, fill: reached ? 0.13 : 0.05, edge: reached ? 0.55 : 0.25, radius: Math.min(5, (bottom - top) / 2) };
+  const style = { colour: block.type, fill: reached ? 0.13 : 0.05, edge: reached ? 0.55 : 0.35, radius: Math.min(5, (bottom - top) / 2) };
   if (bottom - top < 8) pen.rectangle(place.inner, top, place.right - place.inner, bottom - top, block.type, reached ? 0.3 : 0.1);
   else pen.box(place.inner, top, place.right - place.inner, bottom - top, active ? { ...style, fill: 0.18, edge: 1, thickness: 2 } : style);
   if (block.type === "add" && open > 0.5) { // the residual connection
     const [from, to] = [rowY(place, i - 2), (top + bottom) / 2];
-    const x = place.inner - 7;
+    const x = place.inner - 8;
     pen.wire([[place.inner + 2, from], [x, from], [x, to], [place.inner - 1, to]], { colour: active ? "add" : "grey", thickness: active ? 2.5 : 1, head: 4, opacity: open });
   }
 }
@@ -165,9 +163,9 @@ function drawTitle(scene, stack, place, i) {
   const { top, bottom, open } = place.blocks[i];
   const shown = block.type === "input" ? 1 : during(open, 0.6, 1);
   const reached = scene.isActive(stack, i) || scene.progress(stack, i, 0) > 0;
-  const opens = block.kind && scene.pass.has(`${block.kind}.weights`);
+  const opens = block.kind && block.layer < scene.pass.openable(block.kind);
   const title = blockTitle(scene.pass, stack, block) + (opens ? " ⊕" : "");
-  const y = top + Math.min(bottom - top, TITLE + 3) / 2;
+  const y = top + Math.min(bottom - top, TITLE + 2) / 2;
   const style = { size: 14, bold: block.type !== "add", opacity: shown * (reached ? 0.95 : 0.5), room: place.right - place.inner - 4 };
   if (shown) scene.pen.text(title, (place.inner + place.right) / 2, y, style);
 }
@@ -180,7 +178,7 @@ export function drawStack(scene, stack) {
   if (focus?.stack === stack.name) {
     const width = place.strip + 6;
     const top = rowY(place, stack.blocks.length - 1) - 7;
-    pen.box(lanes[focus.lane] - width / 2, top, width, place.bottom - top + 4, { colour: "query", fill: 0.16, radius: 4 });
+    pen.box(lanes[focus.lane] - width / 2, top, width, place.bottom - top + 4, { colour: "query", fill: 0.12, edge: 0.45, radius: 4 });
   }
   stack.blocks.forEach((_, i) => drawBlockFrame(scene, stack, place, i));
   stack.blocks.forEach((_, i) => drawTitle(scene, stack, place, i));
@@ -191,12 +189,13 @@ export function drawStack(scene, stack) {
       DRAW[block.type]?.(scene, stack, place, i, lane, progress);
       const { top, open } = place.blocks[i];
       if (block.type !== "add" && block.update && open > 0.5 && scene.progress(stack, i + 1, lane) === 0) {
-        pen.strip(pass.row(block.update, lane), [lanes[lane], top + 8], place.strip, 9, { opacity: during(progress, 0.88, 1) });
+        pen.strip(pass.row(block.update, lane), [lanes[lane], top + TITLE + 6], place.strip, 9, { opacity: during(progress, 0.88, 1) });
       }
     }
   });
   const heading = pass.word(stack.name);
   pen.text(heading, place.left + 2, place.top + 11, { size: 17, bold: true, align: "left" });
-  const note = scene.runs(stack);
-  if (note) pen.text(note, place.left + 10 + pen.measure(heading, 17, true), place.top + 11.5, { colour: "quiet", align: "left" });
+  const layers = pass.word(stack.layers === 1 ? "one_layer" : "layers", { count: stack.layers });
+  const note = [scene.layout.narrow ? "" : layers, scene.runs(stack)].filter(Boolean).join(" · ");
+  pen.text(note, place.left + 10 + pen.measure(heading, 17, true), place.top + 11.5, { colour: "quiet", align: "left" });
 }

@@ -33,6 +33,7 @@ export class Stage {
 
   /** Fills the window from the top of `frame` down. */
   fit(frame) {
+    this.fitted = frame.clientWidth;
     const narrow = frame.clientWidth < NARROW;
     let top = frame.getBoundingClientRect().top;
     for (let node = frame; node; node = node.parentElement) top += node.scrollTop;

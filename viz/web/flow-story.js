@@ -5,16 +5,18 @@
 import { largest } from "./flow-data.js";
 
 const FEW_LAYERS = 3; // a deeper stack runs its later layers folded
+const BYTES_READ = 21; // in a second; a Chinese character is three, which suits it
 
 /** Adds beats to the story. Each keeps the pose, the stack and the front of the one before, unless it gives its own. */
 function writer(pass) {
   const beats = [];
-  let pose = { encoder: -1, decoder: 0, closeUp: pass.translates };
+  let pose = { encoder: -1, decoder: 0, closeUp: pass.translates, slots: pass.facts.generates ? pass.bars[0].position + 4 : undefined };
   function add(name, caption, seconds, { open, closeUp = pose.closeUp, blanks = {}, ...rest } = {}) {
     const before = beats.at(-1) ?? { stack: pass.first.name, step: 0, to: 0 };
     const beat = { name, caption, seconds, blanks, stack: before.stack, step: before.step, from: before.to, ...rest };
     const moved = closeUp !== pose.closeUp || (open !== undefined && open !== pose[beat.stack]);
     pose = { ...pose, closeUp, [beat.stack]: open ?? pose[beat.stack] };
+    if (beat.act === "drop" && pass.bars[beat.step + 1].position >= pose.slots) pose.slots *= 2;
     beats.push({ to: beat.from, wait: moved && beats.length ? 0.7 : 0, ...beat, pose });
   }
   return { beats, add };
@@ -58,8 +60,8 @@ const lookedAt = (pass, layer, lane) => pass.first.labels[largest(pass.row("cros
 /** The encoder's output goes over, and the decoder reads it for the first time. */
 function handOver(pass, add) {
   const { first: encoder, last: decoder, facts } = pass;
-  add("memory", "memory", 1.6, { act: "glow", to: encoder.blocks.length, blanks: { count: encoder.labels.length } });
-  add("handover", "handover", 3, { act: "handover", closeUp: false, chapter: "chapter_memory" });
+  add("memory", "memory", 2.2, { act: "result", chapter: "chapter_memory", to: encoder.blocks.length, blanks: { count: encoder.labels.length } });
+  add("handover", "handover", 3, { act: "handover", closeUp: false });
   add("keys", "keys", 2.2, { act: "keys" });
   const cross = find(decoder, 0, "cross");
   const blanks = { token: decoder.labels[0] };
@@ -106,7 +108,7 @@ export function story(pass) {
   const top = pass.last.blocks.length;
   if (pass.facts.generates) write(pass, add);
   else if (pass.bars.length) add("predict", "predict_once", 2.2, { to: top, act: "bars", chapter: "chapter_output" });
-  else add("end", "vectors_only", 1.6, { to: top, act: "glow", chapter: "chapter_output" });
+  else add("end", "vectors_only", 1.6, { to: top, act: "result", chapter: "chapter_output" });
   return beats;
 }
 
@@ -114,8 +116,8 @@ export function story(pass) {
 export function timed(pass, beats) {
   let start = 0;
   return beats.map((beat) => {
-    const text = pass.word(beat.caption, beat.blanks);
-    const reading = beat.quick ? 0 : 0.6 + new TextEncoder().encode(text).length / 24;
+    const text = pass.word(beat.caption, beat.blanks).replace(/\[\w+:|\]/g, "");
+    const reading = beat.quick ? 0 : 0.6 + new TextEncoder().encode(text).length / BYTES_READ;
     const length = Math.max((beat.wait ?? 0) + beat.seconds + (beat.quick ? 0.15 : 0.4), reading);
     start += length;
     return { wait: 0, ...beat, start: start - length, length };

@@ -31,13 +31,14 @@ function stackTargets(pass, stack, place, { point, pin, unfold, open, send, toke
   stack.blocks.forEach((block, i) => {
     const { top, bottom, open: shown } = place.blocks[i];
     if (!shown) return;
-    const opens = block.kind && pass.has(`${block.kind}.weights`);
+    const opens = block.kind && block.layer < pass.openable(block.kind);
     const click = () => (opens ? open(block.kind, block.layer) : send(lessonOf(pass, stack, block, tokenIn(stack.name))));
     const label = `${pass.word(stack.name)}: ${blockTitle(pass, stack, block)}`;
     found.push(target(label, [place.inner, top, width, bottom - top], { click, title: pass.word(opens ? "open" : "lesson") }));
   });
   const { chips, height } = place.tokens;
   chips.forEach(({ x, width: wide }, lane) => {
+    if (x > place.left + place.width) return;
     found.push(target(stack.labels[lane], [x - wide / 2 - 1, place.bottom, wide + 2, height + 6], tokenListeners(stack.name, lane, point, pin)));
   });
   return found;
@@ -86,7 +87,7 @@ export function headToolbar(pass, opened, { choose, close, send }) {
   const link = (word, page) => html("button", { type: "button", class: "link", click: () => send({ page, kind, layer, head, token }) }, `${pass.word(word)} ↗`);
   return html("div", { class: "lab-flow-toolbar" },
     html("b", {}, blockTitle(pass, stack, { type: keyStackOf(kind) === stack.name ? "self" : "cross" })),
-    menu("layer", "", range(stack.layers).map((each) => pass.word("layer", { layer: each }))),
+    menu("layer", "", range(pass.openable(kind)).map((each) => pass.word("layer", { layer: each }))),
     menu("token", pass.word("choose_token"), stack.labels),
     link("lesson_attention", "attention"),
     link("lesson_head", "inside-a-head"),

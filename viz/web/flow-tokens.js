@@ -1,4 +1,6 @@
 // The tokens under each stack: how the text is cut into them, and how a predicted one comes back as input.
+import { rowY } from "./flow-layout.js";
+import { topRow } from "./flow-memory.js";
 import { along, between, clamp, during, inTurn, mix, upright } from "./flow-motion.js";
 
 const CHIP = 26;
@@ -9,7 +11,7 @@ export const chipY = (place) => place.bottom + 10 + CHIP / 2;
 function chip(pen, label, [x, y], width, size, { colour = "self", fill = 0.16, opacity = 1 } = {}) {
   const height = size + 10;
   pen.box(x - width / 2, y - height / 2, width, height, { colour, fill: fill * opacity, solid: fill > 0.9 ? opacity : 0 });
-  pen.text(label, x, y, { size, colour: fill > 0.9 ? "paper" : "ink", bold: fill > 0.9, room: width - 4, opacity });
+  pen.text(label, x, y, { size, colour: fill > 0.9 ? "paper" : "ink", bold: fill > 0.9, room: width, opacity });
 }
 
 /** A label with no room to lie flat. Chinese is written downwards, and other scripts are turned. */
@@ -34,7 +36,7 @@ function drawToken(scene, stack, lane, opacity) {
     pen.curve([upright([chips[lane].x, place.bottom + 10], [lanes[lane], place.bottom])], { colour: lit ? "query" : "grey", thickness: 1.5 });
     chip(pen, stack.labels[lane], [chips[lane].x, chipY(place)], chips[lane].width, size, lit ? { colour: "query", fill: 0.35 } : {});
   });
-  const every = Math.ceil(12 / pitch); // where lanes are too close for every label, some are left out
+  const every = Math.ceil(11 / pitch); // where lanes are too close for every label, some are left out
   const near = focus?.stack === stack.name && Math.abs(focus.lane - lane) < every;
   if (slant && (lit || (lane % every === 0 && !near))) {
     crowdedLabel(pen, stack, place, lane, { opacity: opacity * slant, colour: lit ? "query" : "ink", bold: lit });
@@ -82,6 +84,23 @@ export function drawTokens(scene, stack) {
   const count = scene.lanesIn(stack);
   if (scene.beat?.act === "cut") drawCutting(scene, stack, count, scene.acted("cut"));
   else for (let lane = 0; lane < count; lane++) drawToken(scene, stack, lane, 1);
+}
+
+/** Each token's name rises through the encoder to the vector that has become of it. */
+export function drawResult({ pen, pass, layout }, progress, opacity) {
+  const stack = pass.first;
+  const place = layout[stack.name];
+  const top = topRow(pass, stack);
+  const { lanes, chips, size, slant } = place.tokens;
+  const y = rowY(place, top);
+  const ringed = during(progress, 0, 0.3) * opacity;
+  pen.box(place.inner, y - 12, place.right - place.inner, 24, { colour: "ink", solid: ringed, edge: ringed, thickness: 2 });
+  stack.labels.forEach((label, lane) => {
+    pen.strip(pass.row(stack.blocks[top].writes, lane), [lanes[lane], y], place.strip, 14, { opacity: ringed });
+    const risen = inTurn(progress, lane, lanes.length);
+    const at = [chips[lane].x, mix(chipY(place), y + 30, risen)];
+    if (slant < 0.5) chip(pen, label, at, chips[lane].width, size, { colour: "line", fill: 1, opacity: clamp(risen * 6) * opacity });
+  });
 }
 
 /** The arrow from the top of the stack to the bars, and the one that leads the chosen token back to the input. */

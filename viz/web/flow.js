@@ -3,25 +3,18 @@
 // This file holds the visitor's choices and runs the frames. To follow a frame, read on in this order:
 // flow-story.js (the script), flow-stage.js (camera and caption), flow-scene.js (how far each token
 // has got), then flow-stack.js, flow-memory.js, flow-tokens.js and flow-head.js, which draw.
+import { isEcho, remember } from "./flow-address.js";
 import { sidePanel } from "./flow-bars.js";
 import { readPass, stackOf } from "./flow-data.js";
 import { headStory } from "./flow-head.js";
 import { Clock, controls } from "./flow-player.js";
 import { Stage } from "./flow-stage.js";
 import { story, timed } from "./flow-story.js";
-import { html, remember as write } from "./shared.js";
+import { html } from "./shared.js";
 
 const LONGEST_FRAME = 0.25; // seconds; a tab that was hidden goes on from where it was
 
-/** Puts a choice into the address, or takes it out if it has no value. */
-function remember(name, value) {
-  if (value !== undefined && value !== null) return write(name, value);
-  const url = new URL(location);
-  url.searchParams.delete(name);
-  if (url.href !== location.href) history.replaceState(history.state, "", url);
-}
-
-/** Shows one pass in `root`. Returns its state, a way to jump to other choices, and a way to stop it. */
+/** Shows one pass in `root`. What it returns can jump to other choices, fit the window again, and stop. */
 function showPass(root, header, body, send) {
   const pass = readPass(header, body);
   const { facts } = pass;
@@ -136,7 +129,7 @@ function showPass(root, header, body, send) {
   // The canvas takes its colours from the page, and flow.css makes a change of theme end a transition.
   const transitionend = (event) => event.target === whole && fit();
   const whole = html("div", { class: "lab-flow", tabindex: -1, keydown, transitionend }, stage.caption, stage.node, player.bar);
-  const observer = new ResizeObserver(fit);
+  const observer = new ResizeObserver(() => whole.clientWidth !== stage.fitted && fit());
   root.replaceChildren(whole);
   observer.observe(root);
   addEventListener("resize", fit);
@@ -150,13 +143,12 @@ function showPass(root, header, body, send) {
 
   function jump({ at, play, speed, temperature, path, opened }) {
     open(undefined);
-    if (opened && pass.has(`${opened.kind}.weights`)) open({ ...opened, head: opened.head ?? sharpestHead(pass, opened.kind, opened.layer, opened.token) });
+    if (opened && opened.layer < pass.openable(opened.kind)) open({ ...opened, head: opened.head ?? sharpestHead(pass, opened.kind, opened.layer, opened.token) });
     running().goTo(at, play);
     change({ speed, temperature, pinned: path ?? undefined, unfolded: {} });
-    fit();
   }
 
-  return { jump, stop };
+  return { jump, fit, stop };
 }
 
 /** The head that gives most weight to a single word, not counting special tokens and the query itself. */
@@ -176,7 +168,8 @@ export default function flow(root, send) {
       shown?.stop();
       shown = showPass(root, header, body, send);
     }
-    if (fresh || opening !== JSON.stringify(header.opening)) shown.jump(header.opening);
+    if (fresh || (opening !== JSON.stringify(header.opening) && !isEcho())) shown.jump(header.opening);
+    shown.fit();
     [content, opening] = [header.id + header.words.play, JSON.stringify(header.opening)];
   };
 }

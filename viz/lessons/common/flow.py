@@ -1,4 +1,4 @@
-"""The first page's flow: one pass, described for the picture, and the choices that it opens with."""
+"""The first page's flow: one pass described for the picture, and the choices that it opens with."""
 
 import re
 from typing import Any

@@ -1,0 +1,23 @@
+// The flow writes its choices into the address, and must know them again when the server sends them back.
+import { remember as write } from "./shared.js";
+
+const NAMES = ["at", "play", "speed", "temperature", "path", "open", "lecture"];
+const current = () => NAMES.map((name) => new URLSearchParams(location.search).get(name)).join();
+let written;
+
+/** A choice with no value is taken out. */
+export function remember(name, value) {
+  const url = new URL(location);
+  if (value !== undefined && value !== null) write(name, value);
+  else if (url.searchParams.has(name)) {
+    url.searchParams.delete(name);
+    history.replaceState(history.state, "", url);
+  }
+  written = current();
+}
+
+/** Whether the address is as the flow left it. Such choices are no news, and must not stop the film. */
+export function isEcho() {
+  if (written !== current()) written = undefined;
+  return written !== undefined;
+}
