@@ -59,7 +59,8 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
             painter.draw(lecture.covered(recording.body, place, t))
         return
     painter.draw(recording.tabs.children)
-    st.html(tag("p", recording.look, class_="lab-say"))
+    if recording.look:
+        st.html(tag("p", recording.look, class_="lab-say"))
     with st.container(key=f"lesson-{page}-{recording.view}"):
         painter.draw(recording.body.children)
     _footer(recording, painter, controls)

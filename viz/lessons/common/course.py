@@ -29,7 +29,7 @@ PAGES = {
 PAGES = {name: page for name, page in PAGES.items() if (ASSETS / f"text/en/{name}.toml").exists()}
 
 # These choices describe one output, and go when the sentence or the model changes.
-_OF_THE_OUTPUT = {"forced", "step", "token", "at"}
+_OF_THE_OUTPUT = {"forced", "step", "token", "at", "path"}
 _TIED = {
     "text": {*_OF_THE_OUTPUT, "target"},
     "chat": _OF_THE_OUTPUT,

@@ -8,7 +8,7 @@ ATTENTION = (
 INPUT = r"x_{pos} = \sqrt{d_{\mathrm{model}}}\; E[\mathrm{id}_{pos}] + PE_{pos}"
 
 
-def scores(info: Architecture) -> str:
+def scores(info: Architecture, kind: str = "") -> str:
     """What goes into the softmax, before any mask."""
     if not info.scaled:
         formula = r"QK^\top"
@@ -18,8 +18,11 @@ def scores(info: Architecture) -> str:
         formula = rf"{info.scale:.4g}\, QK^\top"
     if info.cap:
         formula = rf"{info.cap:g} \tanh\!\left({formula} \big/ {info.cap:g}\right)"
-    return f"{formula} + B" if info.positions in ("relative", "alibi") else formula
+    biased = info.positions in ("relative", "alibi") and kind != "cross"
+    return f"{formula} + B" if biased else formula
 
 
-def attention(info: Architecture) -> str:
-    return rf"\mathrm{{Attention}}(Q, K, V) = \mathrm{{softmax}}\!\left({scores(info)}\right) V"
+def attention(info: Architecture, kind: str = "") -> str:
+    return (
+        rf"\mathrm{{Attention}}(Q, K, V) = \mathrm{{softmax}}\!\left({scores(info, kind)}\right) V"
+    )
