@@ -28,6 +28,12 @@ def every_head(lesson: Lesson) -> None:
     trace = lesson.trace(target)
     view = explorer(lesson, lesson.ids(target), lens)
     layer, head = explore(lesson, view, pickers.telling_head(lesson, trace, kind))
+    if lens.show != "each":
+        lesson.reword(look="look_at_layers")
+    elif lens.plain:
+        lesson.reword(look="look_at_words")
+    if kind == "decoder" and not lesson.info.causal:
+        lesson.reword(note="no_mask_note")
     for change in lens.changes():
         lesson.say(t(f"{change}_means"), small=True)
     with downloads:
@@ -97,6 +103,11 @@ PAGE = Page(
     views={"all": every_head, "compare": compare},
     tries=(
         {"model": BUNDLED, "kind": "decoder"},
-        {"view": "compare", "text": "The dog likes the cat.", "other": "The cat likes the dog."},
+        {
+            "model": BUNDLED,
+            "view": "compare",
+            "text": "The dog likes the cat.",
+            "other": "The cat likes the dog.",
+        },
     ),
 )

@@ -49,16 +49,19 @@ def _generate(lesson: Lesson) -> None:
         if method == "greedy" and not forced:
             result = lesson.generate(source, new_tokens=new_tokens)
         else:
-            options = {
-                "beam": beam,
-                "sampling": sampling,
-                "start": forced,
-                "new_tokens": new_tokens,
-            }
-            result = lesson.compute(generation.search, backend, source, **options)  # type: ignore[arg-type]
+            result = lesson.compute(
+                generation.search,
+                backend,
+                source,
+                beam=beam,
+                sampling=sampling,
+                start=forced,
+                new_tokens=new_tokens,
+            )
         trace = lesson.run(source, result.ids)
         with lesson.popover(t("head")):
-            layer, head = pickers.head(lesson, trace, list(lesson.info.shapes)[-1])
+            kind = "cross" if lesson.info.translates else "decoder"
+            layer, head = pickers.head(lesson, trace, kind)
         if forced:
             lesson.button(t("undo"), {"forced": None, "step": None})
         lesson.show_output(result)
@@ -90,7 +93,8 @@ def _settings(lesson: Lesson, method: str) -> tuple[int, Sampling | None]:
     """The number of beams, and how to sample."""
     t = lesson.t
     if method == "beam":
-        return lesson.select("width", t("width"), {n: str(n) for n in range(2, 7)}, 3, 170), None
+        widths = {n: str(n) for n in range(2, 7)}
+        return lesson.select("width", t("width"), widths, default=3, width=170), None
     if method == "sample":
         return 1, Sampling(
             temperature=lesson.slider("temperature", t("temperature"), 0.1, 3.0, 1.0, 0.1),

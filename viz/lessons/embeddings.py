@@ -16,11 +16,14 @@ from .common.lesson import Lesson
 from .common.page import Page
 
 _MOST_WORDS, _MOST_CHARACTERS = 40, 2000
+_USUAL_WORDS = ("cat", "dog", "tea", "coffee", "Monday", "Friday", "猫", "茶")
 _COSINE = r"\cos(a, b) = \frac{a \cdot b}{\lVert a \rVert\,\lVert b \rVert}"
 
 
 def tokens(lesson: Lesson) -> None:
-    t, pieces = lesson.t, lesson.run(lesson.source(), ()).source
+    t = lesson.t
+    source = lesson.backend.tokenizer.encode(lesson.text, chat=lesson.chat)
+    pieces = lesson.run(source, ()).source
     labels, ids = [piece.label for piece in pieces], [piece.id for piece in pieces]
     table = lesson.backend.embeddings.table
     figure = matrix(
@@ -42,8 +45,8 @@ def tokens(lesson: Lesson) -> None:
 
 def similar(lesson: Lesson) -> None:
     t, space = lesson.t, lesson.backend.embeddings
-    usual = ["cat", "dog", "tea", "coffee", "Monday", "Friday"]
-    usual += [word for word in ("猫", "茶") if word in space]
+    known = [word for word in _USUAL_WORDS if word in space or word.lower() in space]
+    usual = known if len(known) > 2 else space.words[: len(_USUAL_WORDS)]
     with lesson.row():
         typed = lesson.text_box("words", t("words"), " ".join(usual), resets=("word",))
         terms = _terms(space, typed)
@@ -55,12 +58,12 @@ def similar(lesson: Lesson) -> None:
     with left:
         values = rows @ rows.T if measure == "dot" else embeddings.cosines(rows)
         lesson.figure("pairs", matrix(values, names, names, scale="signed", title=t(measure)))
+    chinese = space.nearest(word.vector, 8, without=[word], chinese=True)
+    others = space.nearest(word.vector, 8, without=[word], chinese=False)
     with middle:
-        nearest = space.nearest(word.vector, 8, without=[word], chinese=False)
-        _ranking(lesson, "nearest", nearest, t("in_english"))
+        _ranking(lesson, "nearest", others, t("not_in_chinese" if chinese else "nearest"))
     with right:
-        nearest = space.nearest(word.vector, 8, without=[word], chinese=True)
-        _ranking(lesson, "chinese", nearest, t("in_chinese"))
+        _ranking(lesson, "chinese", chinese, t("in_chinese"))
     _say_pieces(lesson, terms)
     _say_if_borrowed(lesson)
     lesson.explain(rf"a \cdot b = \sum_i a_i b_i, \qquad {_COSINE}", Embeddings.nearest)

@@ -49,24 +49,23 @@ def shuffle(lesson: Lesson) -> None:
     source, output = lesson.ids()
     mixed, order = experiments.shuffled(source, lesson.slider("seed", t("seed"), 0, 99, 0, 1))
     labels = [token.label for token in lesson.backend.tokenizer.tokens(source)]
-    rows: list[list[object]] = [
-        [markup.chips(labels)],
-        [markup.chips([labels[i] for i in order])],
-        [t("gap")],
-    ]
-    for off in NOTHING, frozenset(["positions"]):
-        plain, shuffled = (
-            lesson.run(ids, output, off, keep=("encoder.output",)) for ids in (source, mixed)
-        )
-        rows[0].append(lesson.worded(lesson.generate(source, off)))
-        rows[1].append(lesson.worded(lesson.generate(mixed, off)))
-        rows[2].append(f"{experiments.permutation_gap(plain, shuffled, order):.4f}")
+    plain_row: list[object] = [markup.chips(labels)]
+    shuffled_row: list[object] = [markup.chips([labels[i] for i in order])]
+    gap_row: list[object] = [t("gap")]
+    for off in NOTHING, frozenset(["positions"]):  # a column for each
+        plain = lesson.run(source, output, off, keep=("encoder.output",))
+        shuffled = lesson.run(mixed, output, off, keep=("encoder.output",))
+        plain_row.append(lesson.worded(lesson.generate(source, off)))
+        shuffled_row.append(lesson.worded(lesson.generate(mixed, off)))
+        gap_row.append(f"{experiments.permutation_gap(plain, shuffled, order):.4f}")
     layer, head = pickers.telling_head(lesson, lesson.trace(), "cross")
     with lesson.answer():
-        lesson.table(rows, ["", t("with_positions"), t("without_positions")])
+        header = ["", t("with_positions"), t("without_positions")]
+        lesson.table([plain_row, shuffled_row, gap_row], header)
         sides = {"in_order": plain, "shuffled": shuffled}  # both with positions off
         for column, (name, trace) in zip(lesson.columns(1, 1), sides.items(), strict=True):
-            figure = pickers.head_figure(trace, "cross", layer, head, title=t(name), height=320)
+            title = t(name, layer=layer, head=head)
+            figure = pickers.head_figure(trace, "cross", layer, head, title=title, height=320)
             with column:
                 lesson.figure(name, figure)
     lesson.explain(
@@ -78,7 +77,11 @@ def shuffle(lesson: Lesson) -> None:
 
 def embedding_scale(lesson: Lesson) -> None:
     _compare(lesson, ["embedding_scale"])
-    lesson.explain(formulas.INPUT, Transformer.embed, ablation.edits_for)
+    formula = formulas.INPUT
+    if lesson.info.positions == "none":
+        lesson.reword(look="nothing_to_drown")
+        formula = formula.removesuffix(" + PE_{pos}")
+    lesson.explain(formula, Transformer.embed, ablation.edits_for)
 
 
 def score_scale(lesson: Lesson) -> None:

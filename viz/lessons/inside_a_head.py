@@ -38,7 +38,9 @@ def steps(lesson: Lesson) -> None:
         kind = pickers.kind(lesson)
         layer, head = pickers.head(lesson, trace, kind)
         seen = trace.attention[kind]
-        row = pickers.token(lesson, seen.rows, t("query_token"))
+        # Only a decoder's last token sees every key.
+        usual = len(seen.rows) - 1 if kind == "decoder" else 1
+        row = pickers.token(lesson, seen.rows, t("query_token"), usual)
     x = trace.tensors[f"{site(kind, layer)}.x"][row]
     q, k, v = seen.q[layer, head, row], seen.k[layer, head], seen.v[layer, head]
     weights, largest = seen.weights[layer, head, row], abs(v).max()
@@ -79,9 +81,11 @@ def _scores_table(lesson: Lesson, seen: Attention, layer: int, head: int, row: i
     t, step = lesson.t, seen.steps(layer, head)
     columns = {t("summed"): step.scores[row]}
     if lesson.info.scaled:
-        columns[t("scaled", divisor=1 / seen.scale[layer])] = step.scaled[row]
-    if seen.bias or lesson.info.cap:
-        columns[t("biased" if seen.bias else "capped")] = step.biased[row]
+        columns[t("scaled", divisor=1 / seen.scale[layer])] = step.scores[row] * seen.scale[layer]
+    if lesson.info.cap:
+        columns[t("capped")] = step.scaled[row]
+    if seen.bias and seen.bias[layer].any():
+        columns[t("biased")] = step.biased[row]
     columns[t("masked")] = step.masked[row]
     rows = [
         [label, *(_signed(numbers[key]) for numbers in columns.values()), markup.weight(weight)]
@@ -140,9 +144,11 @@ def split(lesson: Lesson) -> None:
     if wrong:
         lesson.say(t("lower_are_real"), small=True)
     code = lesson.backend.code("attention")[-1:]
+    if lesson.info.open_blocks:
+        code = [split_heads, *code]
     lesson.explain(
         r"\mathrm{MultiHead} = \mathrm{Concat}(\mathrm{head}_0, \dots, \mathrm{head}_{h-1})\,W^O",
-        *([split_heads, *code] if lesson.info.open_blocks else code),
+        *code,
     )
 
 

@@ -47,7 +47,10 @@ def block(lesson: Lesson) -> None:
     standard = simulations.standardise(residual if lesson.info.pre_norm else total, axis=-1).values
     norm = {"standard": standard, "gain": learnt.gain, "bias": learnt.bias, "normed": normed}
     add = {"update": update, "sum": total}
-    rows = {"residual": residual} | (norm | add if lesson.info.pre_norm else add | norm)
+    if lesson.info.pre_norm:
+        rows = {"residual": residual, **norm, **add}
+    else:
+        rows = {"residual": residual, **add, **norm}
     left, right = lesson.columns(3, 1)
     with left:
         values, labels = np.stack(list(rows.values())), [t(row) for row in rows]
@@ -86,7 +89,7 @@ def norms(lesson: Lesson) -> None:
     t = lesson.t
     with lesson.row():
         sources = tuple(source for source, _ in pickers.batch(lesson))
-        wanted = lesson.slider("padding", t("padding"), 0, 12, 0, 4)
+        wanted = lesson.slider("padding", t("padding"), 0, 12, 4, 4)
     x, labels = lesson.compute(_padded, lesson.backend, sources, wanted)
     unpadded, _ = lesson.compute(_padded, lesson.backend, sources, 0)
     extra = x.shape[1] - unpadded.shape[1]  # less than was wanted, at the model's limit
@@ -198,11 +201,14 @@ def feed_forward(lesson: Lesson) -> None:
 
 
 def lens(lesson: Lesson) -> None:
+    lesson.needs(not lesson.info.labels, "no_classifier")
     lesson.needs(lesson.info.predicts, "predictions")
     t, trace = lesson.t, lesson.trace(keep=_STREAM)
     stack = "decoder" if lesson.info.has_decoder else "encoder"
     labels = trace.attention[stack].rows
-    first = lesson.slider("first", t("from_token"), 0, max(0, len(labels) - _LENS_TOKENS), 0, 1)
+    latest = max(0, len(labels) - _LENS_TOKENS)
+    usual = 0 if lesson.info.has_encoder else latest  # a lone decoder answers at the text's end
+    first = lesson.slider("first", t("from_token"), 0, latest, usual, 1)
     words, probabilities = zip(*lesson.compute(_lens, lesson.backend, trace, first), strict=True)
     figure = matrix(
         np.array(probabilities).T,

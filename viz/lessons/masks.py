@@ -14,6 +14,7 @@ from .common.lesson import Batch, Lesson
 from .common.page import Page
 
 _LAST_VECTORS = ("*coder.output",)
+_LEAST_LEAK = 0.0005  # a smaller share would be written as 0.0%
 
 
 def _formula(lesson: Lesson) -> str:
@@ -64,10 +65,14 @@ def the_masks(lesson: Lesson) -> None:
             lesson.figure(f"mask-{i}", figure)
     if (seen.allowed[0] != (padding & earlier)).any():
         lesson.say(lesson.t("window"))
-    if lesson.info.open_blocks:
+    if kind == "decoder" and lesson.backend.start_ids == (lesson.backend.pad_id,):
+        lesson.say(lesson.t("starts_from_padding"))
+    if not lesson.info.open_blocks:
+        lesson.explain(_formula(lesson), *lesson.backend.code("attention"))
+    elif causal:
         lesson.explain(_formula(lesson), padding_mask, causal_mask)
     else:
-        lesson.explain(_formula(lesson), *lesson.backend.code("attention"))
+        lesson.explain(_formula(lesson), padding_mask)
 
 
 def into_softmax(lesson: Lesson) -> None:
@@ -102,7 +107,8 @@ def leak(lesson: Lesson) -> None:
         intact = lesson.run_batch(batch, logits=True, keep=_LAST_VECTORS)[row]
         layer, head = pickers.head(lesson, intact, kind)
     with lesson.row():  # the page opens with the first mask off
-        off = frozenset(m for m in masks if not lesson.toggle(m, t(m), default=m != masks[0]))
+        is_on = {mask: lesson.toggle(mask, t(mask), default=mask != masks[0]) for mask in masks}
+        off = frozenset(mask for mask in masks if not is_on[mask])
         leaking = lesson.run_batch(batch, off, logits=True, keep=_LAST_VECTORS)[row]
         lesson.say(_where_it_leaks(lesson, intact, leaking, kind, layer, head))
 
@@ -111,15 +117,23 @@ def leak(lesson: Lesson) -> None:
     for column, (name, trace) in zip(lesson.columns(1, 1), sides.items(), strict=True):
         with column:
             if lesson.info.predicts:
-                labels, probabilities = predictions.likeliest(lesson.backend, trace.logits[real])
-                changed = trace.logits[real].argmax(-1) != intact.logits[real].argmax(-1)
-                notes = [f"{p:.1%}" for p in probabilities]
-                lesson.chips(labels, notes, marked=np.flatnonzero(changed).tolist())
+                _predictions(lesson, trace.logits[real], intact.logits[real])
+            elif lesson.info.labels:
+                _predictions(lesson, trace.logits, intact.logits)
             figure = pickers.head_figure(trace, kind, layer, head, title=t(name), height=350)
             lesson.figure(name, figure)
+    if not lesson.info.predicts:
+        lesson.reword(look="look_at_label" if lesson.info.labels else "look_at_maps")
     last = "decoder.output" if lesson.info.has_decoder else "encoder.output"
     lesson.say(t("moved", amount=abs(intact.tensors[last] - leaking.tensors[last])[real].max()))
     lesson.explain(_formula(lesson), experiments.leaked_weight, lesson.backend.code("attention")[0])
+
+
+def _predictions(lesson: Lesson, logits: np.ndarray, intact_logits: np.ndarray) -> None:
+    """Each row's likeliest answer, marked where it is not the one that the masks gave."""
+    labels, probabilities = predictions.likeliest(lesson.backend, logits)
+    changed = np.flatnonzero(logits.argmax(axis=-1) != intact_logits.argmax(axis=-1))
+    lesson.chips(labels, [f"{p:.1%}" for p in probabilities], marked=changed.tolist())
 
 
 def _where_it_leaks(
@@ -131,12 +145,12 @@ def _where_it_leaks(
         each: experiments.leaked_weight(intact.attention[each], leaking.attention[each])
         for each in intact.attention
     }
-    if shares[kind][layer, head] >= 0.0005:  # it would not be written as 0.0%
+    if shares[kind][layer, head] >= _LEAST_LEAK:
         return t("leaked", share=shares[kind][layer, head])
     places = [
         t("leak_place", kind=names[each], share=by_head.max())
         for each, by_head in shares.items()
-        if by_head.max() >= 0.0005
+        if by_head.max() >= _LEAST_LEAK
     ]
     return t("leaks_elsewhere", places=t("and").join(places)) if places else t("no_leak")
 

@@ -194,13 +194,14 @@ def beyond(lesson: Lesson) -> None:
         curves = {}
         for direction, points in examples.bundled_measurements()["by_length"].items():
             curves[direction] = [p["tokens"] for p in points], [p["bleu"] for p in points]
+        best = max(max(scores) for _, scores in curves.values())
         chart = charts.lines(
             curves,
             title=t("quality"),
             x_title=t("source_length"),
             y_title="BLEU",
             marks={usual: t("trained_up_to")},
-            y_range=(0, 50),
+            y_range=(0, 1.2 * best),
             height=460,
         )
         lesson.figure("quality", chart)

@@ -21,7 +21,6 @@ from .common.page import Page
 
 _CLASSES, _RIGHT_CLASS = 5, 2
 _MOST_PASSES_LISTED = 7
-_LOSS = r"\mathcal{L} = -\frac{1}{n} \sum_t \log P(y_t \mid y_{<t}, x)"
 
 
 def forcing(lesson: Lesson) -> None:
@@ -32,6 +31,8 @@ def forcing(lesson: Lesson) -> None:
         count -= 1
         lesson.needs(count, "two_tokens")
         lesson.reword(look="own_text", note="own_text_note")
+    elif not lesson.info.causal:
+        lesson.reword(note="no_mask_note")
     losses, logits = trace.losses()[:count], trace.logits[:count]
     fed, right = trace.target[:count], trace.following[:count]
     guesses, _ = predictions.likeliest(lesson.backend, logits)
@@ -65,7 +66,7 @@ def forcing(lesson: Lesson) -> None:
         if count > _MOST_PASSES_LISTED:
             passes.append(["…"])
         lesson.table(passes)
-    lesson.explain(_LOSS, Trace.losses)
+    lesson.explain(r"\mathcal{L} = -\frac{1}{n} \sum_t \log P(y_t \mid y_{<t}, x)", Trace.losses)
 
 
 def gradients(lesson: Lesson) -> None:
@@ -229,7 +230,10 @@ def replay(lesson: Lesson) -> None:
         loss_title=t("loss"),
     )
     lesson.figure("replay", figure)
-    lesson.explain(_LOSS, history.aligning_head)
+    lesson.explain(
+        r"\mathcal{L} = -\frac{1}{n} \sum_t \sum_y q_t(y) \log P(y \mid y_{<t}, x)",
+        history.aligning_head,
+    )
 
 
 def _target(lesson: Lesson) -> str:

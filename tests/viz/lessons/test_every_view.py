@@ -1,0 +1,159 @@
+"""What holds for every view of every page, on every kind of model."""
+
+import inspect
+import sys
+from functools import cache
+
+import pytest
+
+from attention_lab import model
+from attention_lab.viz.lessons.common import examples, page
+from attention_lab.viz.lessons.common.course import BUNDLED, PAGES, catalogue
+from attention_lab.viz.lessons.common.work import Outcome
+from tests.conftest import BERT, FORMAT_1, GPT2, T5, hub_model
+
+from .reading import ALL_VIEWS, RememberingWork, Shown, StartedWork, markup_of, play, toy_model
+
+OURS = {
+    BUNDLED: examples.bundled,
+    "toy": toy_model,
+    "toy without causal mask": lambda: toy_model(reports=1, causal=False, task="dates"),
+    "toy without positions": lambda: toy_model(reports=1, positional=False, layers=1, heads=1),
+    "stored pre-norm": cache(lambda: model.load(FORMAT_1 / "checkpoint")),
+}
+MODELS = [*OURS, *catalogue("models")]
+# These have long jobs, which their own tests run on hub models.
+PAGES_WITH_JOBS = {"heads", "explain"}
+
+
+def load(name):
+    return OURS[name]() if name in OURS else hub_model(name)
+
+
+class QueuedWork(RememberingWork):
+    """Leaves long jobs waiting, as a busy server does."""
+
+    def job(self, function, args):
+        return Outcome("waiting")
+
+
+def views_that_do_not_apply(info):
+    """The views that may refuse a model, by what it lacks."""
+    lacks = {
+        "embeddings": {},
+        "positions": {"added": not info.open_blocks or info.positions == "none"},
+        "attention": {},
+        "inside-a-head": {},
+        "masks": {},
+        "layers": {"ffn": not info.open_blocks, "lens": not info.predicts},
+        "decode": {},
+        "training": {
+            "forcing": not info.has_decoder,
+            **dict.fromkeys(["gradients", "dropout", "schedule", "replay"], not info.open_blocks),
+        },
+        "train-your-own": {},
+        "experiments": {
+            **dict.fromkeys(["embedding_scale", "residual", "feed_forward"], not info.open_blocks),
+            **dict.fromkeys(
+                ["positions", "shuffle"], not info.open_blocks or info.positions == "none"
+            ),
+            "score_scale": not info.scaled,
+            "cross_attention": not info.translates,
+        },
+    }
+    return {name: {view for view in views if views[view]} for name, views in lacks.items()}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_view_shows_a_model_unless_it_lacks_what_the_view_is_about(name):
+    backend, work = load(name), QueuedWork()
+    refused = {page_name: set() for page_name in PAGES}
+    for page_name, view in ALL_VIEWS:
+        lesson = play(page_name, backend, "zh", work, view=view)
+        recording = lesson.recording
+        assert not recording.failed, (page_name, view)
+        if recording.refused:
+            refused[page_name].add(view)
+            assert not recording.notices[-1].isascii(), (page_name, view)
+        elif page_name not in PAGES_WITH_JOBS:
+            assert lesson.drawings or markup_of(recording), (page_name, view)
+            assert recording.formula and recording.code, (page_name, view)
+    expected = views_that_do_not_apply(backend.info)
+    assert {page_name: refused[page_name] for page_name in expected} == expected
+    for page_name in refused.keys() - expected.keys():
+        assert refused[page_name] < page.find(page_name).views.keys(), page_name
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_try_this_opens_without_a_notice(name):
+    work = QueuedWork()
+    for page_name in PAGES:
+        for changes in page.find(page_name).tries:
+            choices = {key: value for key, value in changes.items() if value is not None}
+            backend = load(choices.pop("model", name))
+            if backend is load(name):  # a prompt that names its model is tried with that one
+                recording = Shown(page_name, backend, work=work, **choices).recording
+                assert recording.notices == [], (page_name, changes)
+
+
+def functions_that_run(action):
+    seen = set()
+    sys.setprofile(lambda frame, event, _: seen.add(frame.f_code))
+    try:
+        return action(), seen
+    finally:
+        sys.setprofile(None)
+
+
+@pytest.mark.parametrize("page_name", PAGES)
+@pytest.mark.parametrize("name", [BUNDLED, "toy without causal mask", GPT2, BERT, T5])
+def test_the_code_that_a_view_shows_has_run_for_it(name, page_name):
+    backend = load(name)
+    if name not in OURS and page_name in PAGES_WITH_JOBS:
+        backend = load("stored pre-norm")
+    for view in page.find(page_name).views:
+        assert_code_ran(page_name, backend, view=view)
+
+
+@pytest.mark.parametrize(
+    ("page_name", "choices"),
+    [
+        ("attention", {"kind": "encoder", "show": "rollout", "norms": True}),
+        ("attention", {"show": "mean"}),
+        ("attention", {"show": "max"}),
+        ("decode", {"method": "sample"}),
+        ("decode", {"method": "beam"}),
+        ("layers", {"stack": "decoder"}),
+    ],
+)
+def test_so_has_the_code_that_a_choice_brings(bundled, page_name, choices):
+    assert assert_code_ran(page_name, bundled, **choices) != play(page_name, bundled).code
+
+
+def assert_code_ran(page_name, backend, **choices):
+    work = StartedWork("stopped")
+    lesson, seen = functions_that_run(lambda: play(page_name, backend, work=work, **choices))
+    assert lesson.code or lesson.recording.refused, choices
+    assert [f for f in lesson.code if inspect.unwrap(f).__code__ not in seen] == [], choices
+    return lesson.code
+
+
+def other_values(control):
+    if control.kind == "toggle":
+        return [not control.value]
+    if control.kind == "slider":
+        return control.limits[:2]
+    options = list(control.options)
+    return options if control.kind == "tabs" else options[:1] + options[-1:]
+
+
+@pytest.mark.parametrize(("page_name", "view"), ALL_VIEWS)
+def test_each_control_can_be_set_to_its_ends_and_then_shows_that_value(page_name, view):
+    backend, work = load("toy"), QueuedWork()
+    controls = play(page_name, backend, work=work, view=view).recording.controls()
+    controls.pop("view", None)
+    for name, control in controls.items():
+        for value in other_values(control):
+            recording = play(page_name, backend, work=work, view=view, **{name: value}).recording
+            assert not recording.failed and not recording.rejected, (name, value)
+            assert recording.controls()[name].value == value
