@@ -5,23 +5,25 @@ import csv
 import html
 import io
 import json
-import re
 import shutil
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from attention_lab import model, viz
 from attention_lab.model import LabError
 from attention_lab.model.store import export
 from attention_lab.model.train.corpus import read_pairs
-from benchmarks.harness import ROOT
-from benchmarks.visitor import Visitor, all_views
+from attention_lab.viz.lessons.common.course import HOME
+from attention_lab.viz.lessons.common.page import play
+from benchmarks.visitor import Visitor
 
 from .conftest import BERT, FORMAT_1, GPT2, T5, hub_model, labels
+from .viz.lessons.reading import ALL_VIEWS
 
 # Half a surrogate pair is what Python makes of a command-line argument in a wrong encoding.
 any_text = st.text(st.characters(exclude_categories=[]), max_size=10)
@@ -38,6 +40,17 @@ def attempt(function, *arguments):
     return None
 
 
+def traced(backend, text, target):
+    """The trace; or None, but only if the text or the target has no letter or digit to read."""
+    try:
+        return backend.trace(text, target)
+    except LabError as error:
+        assert error.code == "empty"
+        given = [text, target] if target.strip() else [text]
+        assert not all(any(c.isascii() and c.isalnum() for c in each) for each in given)
+        return None
+
+
 def assert_sound(trace):
     assert np.isfinite(trace.logits).all()
     for attention in trace.attention.values():
@@ -48,10 +61,11 @@ def assert_sound(trace):
 @settings(max_examples=25)
 @given(any_text, any_text)
 @example("\ud83d a\x00", "</script>\u2028")
+@example("a", "")
 def test_any_text_is_traced_drawn_and_exported_as_its_tokens(
     bundled, tmp_path_factory, text, target
 ):
-    if not (trace := attempt(bundled.trace, text, target)):
+    if not (trace := traced(bundled, text, target)):
         return
     assert_sound(trace)
     cross = trace.attention["cross"]
@@ -72,25 +86,62 @@ def test_any_text_is_traced_drawn_and_exported_as_its_tokens(
 @settings(max_examples=10)
 @given(text=any_text, target=any_text)
 @example(text="a\ud83d", target="\x00")
+@example(text="a\ud83d", target="b\x00")
 def test_any_text_is_traced_by_a_hub_model(name, text, target):
-    if trace := attempt(hub_model(name).trace, text, target):
+    if trace := traced(hub_model(name), text, target):
         assert_sound(trace)
         assert json.loads(model.to_json(trace).encode())["source"] == labels(trace.source)
 
 
 @given(st.lists(any_text | st.sampled_from(["cat", "+", "-", "(", ")", "2*", "1e99*", " "])))
-def test_any_sum_is_ranked_by_real_cosines(bundled, parts):
+def test_any_sum_is_ranked_by_real_cosines_or_refused(bundled, parts):
     if answer := attempt(bundled.embeddings.solve, "".join(parts)):
         assert answer.ranked and all(abs(cosine) < 1.001 for _, cosine in answer.ranked)
 
 
-def parameters(page):
-    """The URL parameters of a page, from the calls that read them."""
-    source = (ROOT / "viz" / "lessons" / f"{page.replace('-', '_') or 'overview'}.py").read_text(
-        "utf-8"
+@given(
+    st.dictionaries(
+        st.text("abcxyz猫茶", min_size=1, max_size=6), st.sampled_from([-2, -1, 1, 3]), min_size=1
     )
-    own = re.findall(r'(?:widgets|state)\.\w+\(\s*"(\w+)"', source)
-    return sorted({*own, "text", "target", "lang", "model", "kind", "layer", "head", "token"})
+)
+def test_a_well_formed_sum_of_any_words_is_answered(bundled, weights):
+    space = bundled.embeddings
+    total = sum(weight * space.term(word).vector for word, weight in weights.items())
+    assume(abs(total).max() > 1e-4)
+    answer = space.solve(" ".join(f"{weight:+}*{word}" for word, weight in weights.items()))
+    best, cosine = space.vector(answer.ranked[0][0]), answer.ranked[0][1]
+    lengths = np.linalg.norm(best) * np.linalg.norm(total)
+    assert cosine == pytest.approx(best @ total / lengths, abs=1e-4)
+
+
+class Asked(dict):
+    """Choices that note which names a lesson looks for."""
+
+    def __init__(self, **choices):
+        super().__init__(choices)
+        self.names = set()
+
+    def __contains__(self, name):
+        self.names.add(name)
+        return super().__contains__(name)
+
+
+@cache
+def parameters(backend, page, view):
+    """The names that a view reads from its URL under any of its tabs, and those that are typed."""
+    choices = Asked(view=view)
+    controls = play(page, backend, choices).recording.controls()
+    for name, control in controls.items():
+        for option in control.options if control.kind == "tabs" and name != "view" else ():
+            with_tab = Asked(view=view, **{name: str(option)})
+            play(page, backend, with_tab)
+            choices.names |= with_tab.names
+    typed = {name for name, each in controls.items() if each.kind in ("sentence", "text", "lines")}
+    return sorted(choices.names - {"view"} | {"lang", "model"}), typed
+
+
+def test_the_parameters_include_those_without_a_control_or_behind_a_tab(bundled):
+    assert {"forced", "step", "top_p", "width"} < set(parameters(bundled, "decode", "steps")[0])
 
 
 def arrays(value):
@@ -102,17 +153,23 @@ def arrays(value):
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(all_views()), st.data())
-def test_any_url_gives_a_page_and_a_url_that_needs_no_more_correcting(server, where, data):
+@given(st.sampled_from(ALL_VIEWS), st.data())
+def test_any_url_gives_a_page_and_a_url_that_needs_no_more_correcting(server, bundled, where, data):
     page, view = where
+    names, typed = parameters(bundled, page, view)
     query = data.draw(
-        st.dictionaries(st.sampled_from(parameters(page)), sendable_text | odd_values, min_size=1)
+        st.dictionaries(st.sampled_from(names), sendable_text | odd_values, min_size=1)
     )
     with Visitor(server.port) as visitor:
-        screen = visitor.open(page, view=view, **query)
-        assert not screen.failed and (screen.drawings or screen.notices or view == "failures")
-        masked = "masked" in json.dumps(screen.drawings)  # a masked cell is sent as NaN
-        assert masked or all(np.isfinite(each).all() for each in arrays(screen.drawings))
+        screen = visitor.open("" if page == HOME else page, view=view, **query)
+        assert not screen.failed
+        if not screen.drawings and "<table" not in screen.markup:
+            # Only typed text may be refused. Any other nonsense gives way to the default.
+            assert screen.notices and typed & query.keys()
+        for numbers in arrays(screen.drawings):
+            if view in ("softmax", "hand"):  # these two show masked scores
+                numbers = numbers[numbers != -np.inf]
+            assert np.isfinite(numbers).all()
         assert visitor.refresh().query == screen.query
 
 
@@ -166,7 +223,17 @@ def test_a_damaged_checkpoint_runs_or_is_refused_by_name(tmp_path_factory, name,
         assert str(folder) in str(error) or error.code == "too_long"
         return
     assert_sound(trace)
-    assert backend.info.is_unusually_long(3) in (True, False) and backend.embeddings.words
+    usual = (
+        json.loads((folder / "config.json").read_bytes()).get("training", {}).get("usual_tokens")
+    )
+    assert backend.info.is_unusually_long(7) == (usual is not None and usual < 7)
+    assert backend.embeddings.words
+
+
+def test_the_files_that_are_damaged_here_open_when_they_are_whole():
+    assert_sound(model.load(FORMAT_1 / "checkpoint").trace("I like red cats."))
+    for name in "trace.json", "trace.npz":
+        assert viz.explore(model.load_trace(FORMAT_1 / name)).html
 
 
 @pytest.mark.parametrize("name", ["trace.json", "trace.npz"])
@@ -189,8 +256,11 @@ def test_a_damaged_corpus_keeps_its_other_pairs_or_is_refused(
     whole = "".join(f"{english}{delimiter}{chinese}\n" for english, chinese in pairs[:30]).encode()
     path = tmp_path_factory.getbasetemp() / "damaged.txt"
     path.write_bytes(content := data.draw(damaged(whole)))
+    lines = content.split(b"\n")
+    intact = {pair for pair in pairs[:30] if delimiter.join(pair).encode() in lines}
     if corpus := attempt(read_pairs, path):
         assert all(source and target for source, target in corpus.pairs)
-        lines = content.split(b"\n")
-        intact = {pair for pair in pairs[:30] if delimiter.join(pair).encode() in lines}
         assert intact <= set(corpus.pairs) or content.count(b'"') > 1  # two quote what is between
+    else:
+        is_text = content.decode(errors="replace").encode() == content and b"\0" not in content
+        assert not is_text or len(intact) < 5 or content.count(b'"') > 1

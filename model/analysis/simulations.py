@@ -44,7 +44,7 @@ class Saturation:
     typical: np.ndarray  # the row whose largest weight is the median one, largest weight first
 
 
-def sample_scores(d_k: int, scaled: bool, keys: int = 8, samples: int = 400) -> Saturation:
+def sample_scores(d_k: int, scaled: bool, keys: int = 8, samples: int = 1000) -> Saturation:
     """Softmax over q·k, where each component of q and k is drawn from N(0, 1)."""
     rng = np.random.default_rng(1)
     # Drawn dimension by dimension, so that a larger d_k extends the same vectors.

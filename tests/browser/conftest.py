@@ -21,21 +21,26 @@ _SETTLED = """() => document.querySelector("[data-testid=stPageLink], .lab-lectu
   && !document.querySelector(".lab-figure:not([data-title])")
   && !document.querySelector(".lab-explorer:not([data-opened])")"""
 
-# Points at every cell of the opened head in turn, and reads the weight that it shows.
+# Points at every cell of a map in turn, and reads the number that it shows.
 _EVERY_CELL = """(map, [rows, columns]) => {
   const { left, top, width, height } = map.querySelector("canvas").getBoundingClientRect();
   const drawing = map.querySelector("svg");
   const read = (q, k) => {
     const [x, y] = [left + (k + 0.5) / columns * width, top + (q + 0.5) / rows * height];
     drawing.dispatchEvent(new PointerEvent("pointermove", { clientX: x, clientY: y }));
-    return Number(map.querySelector(".lab-tip b").textContent);
+    return Number(map.querySelector(".lab-tip b").textContent.replace("−", "-"));
   };
   return [...Array(rows).keys()].map((q) => [...Array(columns).keys()].map((k) => read(q, k)));
 }"""
 
 
+def thumbnail(layer, head):
+    """A selector for that head's button in the grid."""
+    return f".lab-grid button[data-layer='{layer}'][data-head='{head}']"
+
+
 def assert_head_drawn(frame, weights, atol=6e-4):
-    """The explorer's heatmap has these numbers and colours. NaN stands for a masked cell."""
+    """The one map in `frame` has these numbers and colours. NaN stands for a masked cell."""
     canvas = frame.locator(".lab-map canvas")
     assert canvas.evaluate("c => [c.height, c.width]") == list(weights.shape)
     shown = frame.locator(".lab-map").evaluate(_EVERY_CELL, list(weights.shape))
@@ -101,11 +106,24 @@ class Tab:
     def plot(self, name):
         return self.page.locator(f".st-key-view-{name} .js-plotly-plot").first
 
-    def values(self, name, axis="z"):
-        """The numbers that Plotly drew; NaN where it drew none."""
-        read = """(plot, axis) => Array.from(plot._fullData[0][axis],
-                    (row) => row?.length ? Array.from(row) : row)"""
+    def series(self, name, axis="y"):
+        """The numbers of a chart's first series."""
+        read = "(plot, axis) => Array.from(plot._fullData[0][axis])"
         return np.array(self.plot(name).evaluate(read, axis), dtype=float)
+
+    def figure(self, name):
+        return self.page.locator(f".st-key-view-{name}")
+
+    def values(self, name):
+        """The numbers that a matrix shows when pointed at, to 3 decimals; NaN on masked cells."""
+        drawn = self.figure(name).locator(".lab-map")
+        shape = list(map(int, drawn.get_attribute("data-shape").split()))
+        return np.array(drawn.evaluate(_EVERY_CELL, shape), dtype=float)
+
+    def labels(self, name):
+        """The rows and the columns of a matrix."""
+        sides = (self.figure(name).locator(f".{side} text") for side in ("rows", "columns"))
+        return tuple(side.all_text_contents() for side in sides)
 
     def ticks(self, name, axis):
         return self.plot(name).locator(f".{axis}tick text").all_text_contents()

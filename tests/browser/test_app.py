@@ -15,13 +15,13 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
+from attention_lab.viz.lessons.common.course import HOME, PAGES
 from benchmarks import harness
-from benchmarks.visitor import all_views
 from tests.conftest import HOSTILE, command, lacking
 
-from .conftest import assert_head_drawn
+from .conftest import assert_head_drawn, thumbnail
 
-PAGES = list(dict.fromkeys(page for page, _ in all_views()))
+PATHS = ["" if name == HOME else name for name in PAGES]
 _OVERLAPS = """(labels) => labels.map((x) => x.getBoundingClientRect()).filter((b, i, all) => {
   const a = all[i - 1];
   return a && Math.min(a.right, b.right) - Math.max(a.left, b.left) > 4
@@ -29,7 +29,7 @@ _OVERLAPS = """(labels) => labels.map((x) => x.getBoundingClientRect()).filter((
 }).length"""
 
 
-@pytest.mark.parametrize("path", PAGES)
+@pytest.mark.parametrize("path", PATHS)
 def test_a_page_opens_in_chinese_with_its_figure_in_view_and_fits_a_phone(new_tab, path):
     tab = new_tab(locale="zh-CN")
     page = tab.open(path)
@@ -56,10 +56,10 @@ _LABEL_LIGHTNESS = """(labels) => labels.map((label) => {
 })"""
 
 
-@pytest.mark.parametrize("path", PAGES)
+@pytest.mark.parametrize("path", PATHS)
 def test_a_page_has_light_labels_in_the_dark_and_tab_reaches_every_control(new_tab, path):
-    page = new_tab(color_scheme="dark").open(path)
-    labels = page.locator(".xtick text, .ytick text, .lab-map .rows text, .lab-film th")
+    page = new_tab(color_scheme="dark").open(path, **({} if path else {"view": "map"}))
+    labels = page.locator(".xtick text, .ytick text, .lab-map .rows text, .lab-decoding th")
     assert min(labels.evaluate_all(_LABEL_LIGHTNESS)) > 200
     page.evaluate(_NOTE_FOCUS)
     page.get_by_label("Sentence", exact=True).focus()
@@ -84,7 +84,7 @@ def test_a_rebuilt_view_keeps_the_keyboards_place(tab):
 def test_choices_survive_another_page_and_another_language(tab):
     page = tab.open("attention")
     tab.type("Sentence", "I like tea.")
-    page.get_by_role("button", name="Layer 2, Head 7").click()
+    page.locator(thumbnail(2, 7)).click()
     tab.settle()
     tab.go("Positions")
     tab.go("Attention")
@@ -105,8 +105,10 @@ def test_markup_and_special_tokens_stay_text(tab, bundled):
     expect(page.locator(".lab-lines .key")).to_have_text(cross.columns)
     expect(tab.hover_cell(0, 0).first).to_contain_text("<s> →")
     tab.open("embeddings", view="similar", words="<b>hi</b> $5 :smile: _a_")
-    assert tab.ticks("pairs", "x") == ["<b>hi</b>", "$5", ":smile:", "_a_"]
+    assert tab.labels("pairs")[1] == ["<b>hi</b>", "$5", ":smile:", "_a_"]
     expect(page.get_by_text("“<b>hi</b>” is not one piece")).to_be_visible()
+    tab.open("embeddings", view="direction", along="<b>hi</b> $5 :smile: _a_")
+    assert set(tab.ticks("direction", "y")) == {"<b>hi</b>", "$5", ":smile:", "_a_"}
 
 
 def test_no_labels_overlap_at_40_tokens(tab):
@@ -116,19 +118,21 @@ def test_no_labels_overlap_at_40_tokens(tab):
         expect(labels).to_have_count(40)
         assert labels.evaluate_all(_OVERLAPS) == 0
     tab.click("Side by side")
-    for axis in "xy":
-        labels = tab.plot("side").locator(f".{axis}tick text")
+    for side in "rows", "columns":
+        labels = tab.figure("side").locator(f".{side} text")
         expect(labels).to_have_count(40)
         assert labels.evaluate_all(_OVERLAPS) == 0
 
 
 def test_figures_and_numbers_download(tab, bundled):
     page = tab.open("attention", text="=1+1 我是学生", layer=0, head=0)
-    page.get_by_role("button", name="Layer 1, Head 2").click()
+    page.locator(thumbnail(1, 2)).click()
     tab.settle()
     cross = bundled.trace("=1+1 我是学生").attention["cross"]
-    assert "学生" in tab.download(page.get_by_role("button", name="SVG")).decode()
-    for button in page.get_by_role("button", name="PNG").all():  # grid, heatmap and lines
+    drawing = tab.download(page.locator(".lab-map").get_by_role("button", name="SVG")).decode()
+    assert all(f">{label}<" in drawing for label in cross.columns[:-1])
+    expect(page.get_by_role("button", name="PNG")).to_have_count(3)  # grid, heatmap and lines
+    for button in page.get_by_role("button", name="PNG").all():
         picture = tab.download(button)
         assert picture.startswith(b"\x89PNG") and len(picture) > 5000
     tab.click("Download")
@@ -147,7 +151,7 @@ def test_the_handout_works_from_a_file_with_no_server(tab, bundled, tmp_path):
     assert command("trace", text, "--out", tmp_path / "handout.html").returncode == 0
     tab.page.goto((tmp_path / "handout.html").as_uri())
     tab.page.get_by_role("button", name="Encoder").click()
-    tab.page.get_by_role("button", name="Layer 2, Head 3").click()
+    tab.page.locator(thumbnail(2, 3)).click()
     expect(tab.page.locator("main")).to_have_attribute("data-opened", "2 3")
     assert_head_drawn(tab.page, bundled.trace(text).attention["encoder"].weights[2, 3])
 
@@ -198,7 +202,7 @@ def test_a_visitor_whose_replica_is_killed_carries_on_at_the_same_view(new_tab, 
         tab = new_tab(front.url)
         page = tab.open("attention", lang="zh")
         tab.type("句子", "I like tea.")
-        page.get_by_role("button", name="层 2, 头 7").click()
+        page.locator(thumbnail(2, 7)).click()
         tab.settle()
         url = page.url
 
@@ -212,5 +216,5 @@ def test_a_visitor_whose_replica_is_killed_carries_on_at_the_same_view(new_tab, 
         assert page.url == url
         assert_head_drawn(page, bundled.trace("I like tea.").attention["cross"].weights[2, 7])
         tab.click("编码器")
-        assert tab.head_labels()[0] == ["I", "like", "tea", ".", "</s>"]
+        assert tab.head_labels()[0] == bundled.trace("I like tea.").attention["encoder"].rows
         expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "2 7")

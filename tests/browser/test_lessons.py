@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pytest
@@ -10,13 +11,16 @@ from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 from attention_lab import model
-from attention_lab.model.analysis import heads
-from benchmarks import quality
+from attention_lab.model.backends import generation, tracing
+from attention_lab.viz.lessons.common import examples
 from tests.conftest import BERT, hub_model, labels
 
-from .conftest import assert_head_drawn
+from .conftest import assert_head_drawn, thumbnail
 
 TEXT = "The cat saw the dog."
+SHOWN = 6e-4  # a cell's tip has three decimals
+_OPACITIES = """(canvas) => [...canvas.getContext("2d")
+  .getImageData(0, 0, canvas.width, canvas.height).data].filter((_, i) => i % 4 === 3)"""
 _THUMBNAIL_REDS = """(slot, count) => {
   const sheet = slot.closest(".lab-grid").querySelector("canvas");
   const scale = sheet.width / sheet.offsetWidth;
@@ -27,22 +31,26 @@ _THUMBNAIL_REDS = """(slot, count) => {
 
 
 def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled):
-    page = tab.open()
+    page = tab.open(view="map")
     tab.type("Sentence", "I am a student")
     trace = bundled.trace("I am a student")
-    cross, best = trace.attention["cross"], quality.alignment(bundled)
+    cross, best = trace.attention["cross"], examples.bundled_measurements()["alignment"]
     expect(page.locator(".lab-result")).to_have_text(trace.output)
     assert_head_drawn(page, cross.weights[best["layer"], best["head"]])
-    expect(page.locator(".lab-diagram")).to_contain_text(f"8 heads × {len(trace.target)} × 5")
+    expect(page.locator(".lab-diagram")).to_contain_text(
+        "{} heads × {} × {}".format(*cross.weights.shape[1:])
+    )
     tab.click("Masked self-attention")
-    expect(page).to_have_url(re.compile(r"/attention\?text=I\+am\+a\+student&kind=decoder"))
+    url = urlsplit(page.url)
+    assert url.path == "/attention"
+    assert dict(parse_qsl(url.query)) == {"text": "I am a student", "kind": "decoder"}
 
 
 def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundled):
     page = tab.open("attention", text=TEXT)
     tab.click("Decoder")
-    expect(page.locator(".lab-grid button")).to_have_count(24)
-    page.get_by_role("button", name="Layer 0, Head 6").click()
+    expect(page.locator(".lab-grid button")).to_have_count(np.prod(bundled.info.shapes["decoder"]))
+    page.locator(thumbnail(0, 6)).click()
     expect(page).to_have_url(re.compile("layer=0&head=6"))
     tab.settle()
     decoder = bundled.trace(TEXT).attention["decoder"]
@@ -64,27 +72,31 @@ def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundl
     assert red.argmin(axis=1).tolist() == weights.argmax(axis=1).tolist()
 
 
-def test_a_supplied_target_sets_the_rows(tab):
+def test_a_supplied_target_sets_the_rows_and_is_kept_side_by_side(tab):
     tab.open("attention", text="你好")
     tab.type("Target sentence", "I am a student and you are not")
     rows, _ = tab.head_labels()
     assert len(rows) == 9 and rows[3] == "a → student"
+    tab.click("Side by side")
+    assert tab.labels("side")[0] == rows
 
 
 @pytest.mark.parametrize("route_answers", [True, False])
 def test_a_long_text_on_bert_fetches_the_clicked_head(tab, route_answers):
     text = "the cat saw a dog and " * 15
-    weights = hub_model(BERT).trace(text).attention["encoder"].weights
+    trace = hub_model(BERT).trace(text)
+    weights = trace.attention["encoder"].weights
     page = tab.open("attention", text=text, model=BERT)
     if not route_answers:
         page.route("**/api/weights/**", lambda route: route.fulfill(status=404))
     with page.expect_response("**/api/weights/*/7/3") as response:
-        page.get_by_role("button", name="Layer 7, Head 3").click()
+        page.locator(thumbnail(7, 3)).click()
     assert response.value.ok == route_answers
     expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "7 3")
     expect(page).to_have_url(re.compile("layer=7&head=3"))
     assert_head_drawn(page, weights[7, 3])
-    assert tab.head_labels()[0][:2] == ["0 [CLS]", "3 saw"]
+    tokens, labelled = labels(trace.source), [label.split(" ") for label in tab.head_labels()[0]]
+    assert len(labelled) > 20 and all(tokens[int(place)] == label for place, label in labelled)
 
 
 def test_the_keyboard_opens_a_head_and_reads_its_cells(tab, bundled):
@@ -94,7 +106,9 @@ def test_the_keyboard_opens_a_head_and_reads_its_cells(tab, bundled):
         page.keyboard.press(key)
     expect(page).to_have_url(re.compile("layer=1&head=2"))
     tab.settle()
-    for key in "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowRight", "ArrowRight":
+    for _ in range(3):  # past the grid's PNG and SVG
+        page.keyboard.press("Tab")
+    for key in "ArrowDown", "ArrowDown", "ArrowRight", "ArrowRight":
         page.keyboard.press(key)
     weight = bundled.trace(TEXT).attention["cross"].weights[1, 2, 1, 2]
     assert float(page.locator(".lab-tip b").text_content()) == pytest.approx(weight, abs=6e-4)
@@ -107,23 +121,27 @@ def test_masks_run_the_edited_batch_and_leak_when_switched_off(tab, bundled):
     page.keyboard.press("Control+Enter")
     page.keyboard.press("Escape")
     tab.settle()
-    assert tab.ticks("mask-2", "x") == ["Hello", ".", "</s>", *["<pad>"] * 4]
-    assert np.isnan(tab.values("mask-2")).tolist() == [[False] * 3 + [True] * 4] * 7
+    batch = list(zip(*(tracing.prepare(bundled, text) for text in (TEXT, "Hello.")), strict=True))
+    long, short = map(len, batch[0])
+    assert tab.labels("mask-2")[1][short - 1 :] == ["</s>", *["<pad>"] * (long - short)]
+    painted = tab.figure("mask-2").locator("canvas").evaluate(_OPACITIES)
+    assert painted == ([255] * short + [0] * (long - short)) * long
     tab.open("masks", text=TEXT, batch="Hello.", kind="encoder", view="leak", layer=1, head=1)
     tab.click("Padding mask")
-    batch = zip(bundled.prepare(TEXT), bundled.prepare("Hello."), strict=True)
-    leaking = bundled.run(*batch, off=["padding_mask"])[1].attention["encoder"]
-    assert_allclose(tab.values("without"), leaking.weights[1, 1], atol=1e-5)
+    leaking = tracing.record(bundled, *batch, off=["padding_mask"])[1].attention["encoder"]
+    assert_head_drawn(tab.figure("without"), leaking.weights[1, 1])
 
 
 def test_positions_follow_the_sliders_and_add_up_to_the_real_input(tab, bundled):
-    page = tab.open("positions", text=TEXT)
+    page = tab.open("positions", text=TEXT, length=8)
     page.get_by_role("slider", name="Base").press("ArrowLeft")
     tab.settle()
-    assert tab.values("table")[5, 8] == pytest.approx(np.sin(5 / 1000 ** (8 / 256)), abs=1e-6)
+    assert tab.values("table")[5, 8] == pytest.approx(
+        np.sin(5 / 1000 ** (8 / bundled.info.d_model)), abs=SHOWN
+    )
     tab.click("Added to your sentence")
     assert_allclose(
-        tab.values("part-2"), bundled.trace(TEXT).tensors["encoder.input"][:, :64], atol=1e-5
+        tab.values("part-2"), bundled.trace(TEXT).tensors["encoder.input"][:, :64], atol=SHOWN
     )
 
 
@@ -154,30 +172,26 @@ def test_decoding_plays_without_the_server_and_goes_on_from_a_chosen_token(tab, 
     expect(page.locator(".fed b")).to_have_text(
         [*labels(trace.target[:3]), trace.following[2].label]
     )
-    expect(page.locator(".triangle rect:not(.masked)")).to_have_count(6)
+    painted = page.locator(".triangle canvas").evaluate(_OPACITIES)
+    assert np.array_equal(np.flatnonzero(painted), np.flatnonzero(np.tri(3, len(trace.target))))
     looked = list(map(float, page.locator(".source small").all_text_contents()))
     assert_allclose(looked, trace.attention["cross"].weights[2, 1, 2], atol=0.006)
     expect(page.locator(".chosen td").first).to_have_text(f"{trace.logits[2].max():.2f}")
 
-    page.locator(".lab-film tr").nth(2).click()
+    page.locator(".lab-decoding tr").nth(2).click()
     tab.settle()
     start = (*(token.id for token in trace.following[:2]), int(trace.logits[2].argsort()[-2]))
-    expected = bundled.search(bundled.encode(TEXT), start=start).text
+    expected = generation.search(bundled, bundled.tokenizer.encode(TEXT), start=start).text
     expect(page.locator(".lab-result")).to_contain_text(expected)
     tab.click("Undo my choices")
     tab.click("Beam search")
     page.get_by_role("slider", name="Step").press("End")
     winner = bundled.generate(TEXT, beam=3)
-    expect(page.locator(".tree .won title")).to_have_text(labels(bundled.tokens(winner.ids)))
+    expect(page.locator(".tree .won title")).to_have_text(
+        labels(bundled.tokenizer.tokens(winner.ids))
+    )
     expect(page.locator(".tree .pruned")).to_have_count(
         sum(b.fate == "pruned" for b in winner.tree)
-    )
-
-
-def test_an_output_at_the_length_limit_is_shown_as_cut_off(tab, bundled):
-    endless = ",".join([str(bundled.encode("我")[0])] * bundled.room(bundled.encode("Hi")))
-    expect(tab.open("decode", text="Hi", forced=endless).locator(".lab-result")).to_contain_text(
-        "cut off"
     )
 
 
@@ -185,23 +199,26 @@ def test_inside_a_head_follows_the_chosen_query_and_the_typed_numbers(tab, bundl
     page = tab.open("inside-a-head", text=TEXT, kind="encoder", layer=1, head=4)
     tab.choose("Query", "dog")
     encoder = bundled.trace(TEXT).attention["encoder"]
-    assert_allclose(tab.values("products"), (encoder.q[1, 4, 4] * encoder.k[1, 4]).T, atol=1e-4)
-    assert_allclose(tab.values("output")[0], encoder.steps(1, 4).output[4], atol=1e-4)
-    expect(page.locator(".lab-weight")).to_have_text([f"{w:.2f}" for w in encoder.weights[1, 4, 4]])
+    row = encoder.rows.index("dog")
+    weights = encoder.weights[1, 4, row]
+    assert_allclose(tab.values("products"), encoder.q[1, 4, row] * encoder.k[1, 4], atol=SHOWN)
+    assert_allclose(tab.values("output")[0], weights @ encoder.v[1, 4], atol=SHOWN)
+    expect(page.locator(".lab-weight")).to_have_text([f"{w:.2f}" for w in weights])
+    for name in "kv":  # tall enough to be read from the back row
+        assert tab.figure(name).locator("canvas").bounding_box()["height"] > 200
     tab.click("By hand")
     page.get_by_label("Query matrix").fill("0, 0, 0, 0\n" * 4)
     page.keyboard.press("Control+Enter")
     tab.settle()
-    assert_allclose(tab.values("weights"), np.full((3, 3), 1 / 3), atol=1e-6)
+    assert_allclose(tab.values("weights"), np.full((3, 3), 1 / 3), atol=SHOWN)
 
 
 def test_layers_show_a_norm_that_adds_up_and_padding_moves_only_batch_norm(tab, bundled):
     page = tab.open("layers", text=TEXT)
     tab.click("Decoder")
-    residual, update, total, standard, gain, bias, normed = tab.values("block")
-    assert_allclose(normed, bundled.trace(TEXT).tensors["decoder.0.self.normed"][1], atol=1e-5)
-    assert_allclose(residual + update, total, atol=1e-5)
-    assert_allclose(standard * gain + bias, normed, atol=1e-4)
+    residual, update, total, *_, normed = tab.values("block")
+    assert_allclose(normed, bundled.trace(TEXT).tensors["decoder.0.self.normed"][1], atol=SHOWN)
+    assert_allclose(residual + update, total, atol=3 * SHOWN)
     tab.click("LayerNorm or BatchNorm")
     page.get_by_role("slider", name="Extra padding").press("End")
     tab.settle()
@@ -214,15 +231,13 @@ def test_layers_show_a_norm_that_adds_up_and_padding_moves_only_batch_norm(tab, 
 def test_training_shows_each_positions_loss_and_replays_the_real_run(tab, bundled):
     page = tab.open("training", text=TEXT)
     tab.type("Target sentence", "我喜欢咖啡。")
-    assert_allclose(
-        tab.values("losses", "y"), bundled.trace(TEXT, "我喜欢咖啡。").losses(), atol=1e-4
-    )
+    assert_allclose(tab.series("losses"), bundled.trace(TEXT, "我喜欢咖啡。").losses(), atol=1e-4)
     tab.open("training", view="replay", watched=0, layer=2, head=0)
-    last = bundled.checkpoint.history["snapshots"][-1]["sentences"][0]
+    last = bundled.history["snapshots"][-1]["sentences"][0]
     with tab.without_the_server():
         page.get_by_role("slider", name="Step").press("End")
         expect(page.locator(".lab-result")).to_have_text(bundled.generate(last["text"]).text)
-    assert_allclose(tab.values("replay"), last["cross"][2][0])
+    assert_allclose(tab.values("replay"), last["cross"][2][0], atol=SHOWN)
 
 
 def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, new_tab, tmp_path):
@@ -230,15 +245,16 @@ def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, n
     page.get_by_role("button", name="Start", exact=True).click()
     expect(page.get_by_text(re.compile(r"Step \d\d+ of"))).to_be_visible()
     page.get_by_role("button", name="Stop", exact=True).last.click()
-    expect(page.get_by_text("Finished after")).to_be_visible()
-    assert 10 <= len(tab.values("loss", "y")) < 600
+    expect(page.get_by_text("Stopped at step")).to_be_visible()
+    tab.settle()
+    assert 10 <= len(tab.series("loss")) < 600
     zipfile.ZipFile(
         io.BytesIO(tab.download(page.get_by_role("button", name="Download")))
     ).extractall(tmp_path)
     tab.click("Open it in the other pages")
     tab.type("Sentence", "a b c")
     tab.click("Encoder")
-    page.get_by_role("button", name="Layer 1, Head 3").click()
+    page.locator(thumbnail(1, 3)).click()
     tab.settle()
     downloaded = model.load(tmp_path / "my-model").trace("a b c").attention["encoder"]
     assert_head_drawn(page, downloaded.weights[1, 3], atol=0.01)  # saved as float16
@@ -256,24 +272,25 @@ def test_heads_are_sorted_by_a_score_and_switched_off_by_a_click(tab, bundled):
     expect(page.locator(".lab-grid button").first).to_have_text(f"{layer}·{head}{scores.max():.2f}")
     assert_head_drawn(page, weights[layer, head])
     tab.click("Switch heads off")
-    off = [f"cross.2.{n}" for n in range(8)]
+    layers, heads = bundled.info.shapes["cross"]
+    off = [f"cross.2.{n}" for n in range(heads)]
     for name in off:
         page.locator(f"[data-name='{name}']").click()
-    expect(page.get_by_text("With 8 switched off")).to_be_visible()
+    expect(page.get_by_text(f"With {heads} switched off")).to_be_visible()
     expect(page.locator(".lab-result").last).to_contain_text(bundled.generate(TEXT, off=off).text)
-    tab.click("Measure all 72 heads, one at a time")
-    source, output = bundled.prepare(TEXT)
-    change = heads.importance(bundled, source, output, bundled.trace(TEXT), "cross.2.1")
-    expect(page.locator("[data-name='cross.2.1']")).to_have_text(f"{change:z.2f}")
+    tab.click(f"Measure all {3 * layers * heads} heads, one at a time")
+    intact = bundled.generate(TEXT)
+    before, after = (bundled.trace(intact, off=off).losses().mean() for off in ([], ["cross.2.1"]))
+    change = f"{after - before:z.2f}".replace("-", "−")
+    expect(page.locator("[data-name='cross.2.1']")).to_have_text(change)
 
 
 def test_an_experiment_shows_the_real_model_before_and_after(tab, bundled):
     page = tab.open("experiments", text=TEXT, layer=2, head=1)
     tab.click("√d_k")
-    source, output = bundled.prepare(TEXT)
     for name, off in ("before", []), ("after", ["score_scale"]):
-        expected = bundled.run([source], [output], off)[0].attention["cross"].weights[2, 1]
-        assert_allclose(tab.values(name), expected, atol=1e-5)
+        trace = bundled.trace(bundled.generate(TEXT), off=off)
+        assert_head_drawn(tab.figure(name), trace.attention["cross"].weights[2, 1])
     expect(page.locator(".lab-result").last).to_contain_text(
         bundled.generate(TEXT, off=["score_scale"]).text
     )

@@ -156,7 +156,7 @@ def by_hand(lesson: Lesson) -> None:
     t, typed = lesson.t, {}
     for column, (name, usual) in zip(lesson.columns(1, 1, 1, 1), _BY_HAND.items(), strict=True):
         with column:
-            typed[name] = lesson.lines(name, t(f"type_{name}"), usual, 128)
+            typed[name] = lesson.lines(name, t(f"type_{name}"), usual, 140)
     causal = lesson.toggle("causal", t("causal"))
     x, w_q, w_k, w_v = (_numbers(lesson, name, text) for name, text in typed.items())
     result = simulations.tiny_head(x, w_q, w_k, w_v, causal)

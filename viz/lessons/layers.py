@@ -172,6 +172,7 @@ def feed_forward(lesson: Lesson) -> None:
     with lesson.row():
         stack, layer = _place(lesson)
     hidden = trace.tensors[f"{stack}.{layer}.ffn.hidden"]
+    active = hidden[hidden > 0]
     labels = [token.label for token in trace.attention[stack].queries]
     left, right = lesson.columns(3, 1)
     with left:
@@ -179,7 +180,7 @@ def feed_forward(lesson: Lesson) -> None:
             hidden,
             labels,
             scale="positive",
-            limit=float(np.percentile(hidden, 99.8)),
+            limit=float(np.percentile(active, 90)) if active.size else None,
             title=t("activations"),
             column_title=t("unit"),
             height=420,

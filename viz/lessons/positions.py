@@ -24,6 +24,7 @@ def table(lesson: Lesson) -> None:
     with lesson.row():
         length = _length(lesson)
         d_model, base = _settings(lesson)
+        _say_whose(lesson, d_model, base)
     encoding = positional_encoding(length, d_model, base).numpy()
     figure = _by_position(lesson, encoding, t("sinusoidal"))
     if lesson.info.open_blocks or kind == "none":
@@ -62,6 +63,7 @@ def waves(lesson: Lesson) -> None:
         d_model, base = _settings(lesson)
         last = d_model // 2 - 1
         pair = lesson.slider("pair", t("pair"), 0, last, last // 8, 1)
+        _say_whose(lesson, d_model, base)
     encoding = positional_encoding(length, d_model, base).numpy()
     frequencies, series = simulations.frequencies(d_model, base), {}
     for i in 2 * pair, 2 * pair + 1, 2 * (last // 3):  # the pair, and a third wave to compare with
@@ -84,6 +86,7 @@ def distance(lesson: Lesson) -> None:
     with lesson.row():
         length = _length(lesson)
         d_model, base = _settings(lesson)
+        _say_whose(lesson, d_model, base)
     encoding = positional_encoding(length, d_model, base).numpy()
     products, middle = encoding @ encoding.T, length // 2
     left, right = lesson.columns(1, 1)
@@ -115,6 +118,7 @@ def shift(lesson: Lesson) -> None:
         k = lesson.slider("k", t("shift_by"), 1, 20, 3, 1)
         d_model, base = _settings(lesson)
         pair = lesson.slider("pair", t("pair"), 0, d_model // 2 - 1, d_model // 14, 1)
+        _say_whose(lesson, d_model, base)
     frequency = simulations.frequencies(d_model, base)[pair]
     points = positional_encoding(64, d_model, base).numpy()[:, 2 * pair : 2 * pair + 2]
     rotation, starts = simulations.shift_matrix(k, frequency), np.array([0, 8, 16])
@@ -219,14 +223,17 @@ def _length(lesson: Lesson) -> int:
 
 
 def _settings(lesson: Lesson) -> tuple[int, int]:
-    """The visitor's d_model and base, and a word on whether they are the model's."""
+    """The visitor's d_model and base."""
     own = lesson.info.d_model if lesson.info.open_blocks else 256
     widths = sorted({4, 8, 16, 32, 64, 128, 256, 512, own})
     d_model = lesson.steps("d_model", "d_model", widths, own)
     base = lesson.steps("base", lesson.t("base"), [10, 100, 1000, 10_000, 100_000], _PAPERS_BASE)
-    as_used = _adds_sinusoids(lesson) and (d_model, base) == (own, _PAPERS_BASE)
-    lesson.say(lesson.t("as_used" if as_used else "simulated"), small=True)
     return d_model, base
+
+
+def _say_whose(lesson: Lesson, d_model: int, base: int) -> None:
+    as_used = _adds_sinusoids(lesson) and (d_model, base) == (lesson.info.d_model, _PAPERS_BASE)
+    lesson.say(lesson.t("as_used" if as_used else "simulated"), small=True)
 
 
 def _by_position(lesson: Lesson, values: np.ndarray, title: str, limit: float = 1) -> Drawing:
