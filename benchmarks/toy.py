@@ -8,8 +8,8 @@ from statistics import fmean
 
 import torch
 
+from attention_lab.model.analysis.slices import finish
 from attention_lab.model.train.toy import Recipe, train
-from attention_lab.viz.lessons.common.work import finish
 
 if __name__ == "__main__":
     torch.set_num_threads(1)  # as in the app

@@ -10,7 +10,7 @@ Slices = Generator[float, None, T]  # yields the share that is done, and returns
 _TOKENS_IN_A_BATCH = 256  # enough for quick matrix products, and little to wait for
 
 
-def finish(slices: Slices[T]) -> T:
+def finish(slices: Generator[object, None, T]) -> T:
     """Run long work to its end."""
     while True:
         try:

@@ -49,7 +49,7 @@ class Painter:
                 case Upload():
                     self._upload(element)
                 case Job():
-                    progress.show(element, self.request.model, self.t)
+                    progress.show(element, self.request, self.t)
 
     def button(self, button: Button, on_click: Callable[[], None], key: str | None = None) -> None:
         st.button(button.label, key=key, on_click=on_click, disabled=button.disabled, wrap=True)

@@ -20,9 +20,7 @@ def navigate() -> None:
     if language not in texts.languages():
         language = _browser_language()
     t = Words(language, "frame")
-    if "visitor" not in st.session_state:
-        icon = str(texts.ASSETS / "icon.svg")
-        st.set_page_config("Attention Lab", icon, layout="wide", initial_sidebar_state=220)
+    st.set_page_config("Attention Lab", _icon(), layout="wide", initial_sidebar_state=220)
     pages: dict[str, st.Page] = {}
     chapters: dict[str, list[st.Page]] = {}
     for name, (chapter, _) in PAGES.items():
@@ -63,6 +61,11 @@ def _show(name: str, t: Words, pages: dict[str, st.Page]) -> None:
 def _browser_language() -> str:
     code = (st.context.locale or "en").split("-")[0].lower()
     return code if code in texts.languages() else "en"
+
+
+@cache
+def _icon() -> str:
+    return (texts.ASSETS / "icon.svg").read_text(encoding="utf-8")
 
 
 @cache

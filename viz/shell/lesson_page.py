@@ -22,8 +22,12 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
         waiting.info(f"{t('welcome')}\n\n{t('starting')}")
     nonsense = _reject_shell_choices(place)
 
+    def show_queue(ahead: int) -> None:
+        waiting.progress(0.0, t("job_waiting", place=ahead) if ahead else t("model_runs"))
+
     def record(model: ModelName) -> tuple[Request, Recording]:
-        return progress.record_with_jobs(Request(page, model, t.language, mine.for_lesson()))
+        request = Request(page, model, t.language, mine.for_lesson())
+        return progress.record_with_jobs(request, show_queue)
 
     previous = st.session_state.get("model_in_use", host.running.default_model)
     try:
@@ -35,7 +39,6 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
         return
     waiting.empty()
     st.session_state["model_in_use"] = request.model.name
-    progress.remember_unfinished(request, recording)
     picker = models.picker(request.model.name, t.language)
     controls = recording.controls() | {"model": picker}
 
@@ -54,6 +57,8 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
             drawing.notice(text)
         if recording.failed:
             drawing.notice(t("failed"), "failure")
+    with st.sidebar:
+        progress.show_elsewhere(recording, t)
     if place:
         with st.container(key=f"lesson-{page}-{recording.view}"):
             painter.draw(lecture.covered(recording.body, place, t))
@@ -65,7 +70,6 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
         painter.draw(recording.body.children)
     _footer(recording, painter, controls)
     with st.sidebar:
-        progress.show_elsewhere(recording, t)
         teachers.show(page, url, controls["text"].value, request.model, t)
 
 

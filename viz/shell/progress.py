@@ -1,6 +1,8 @@
 """Long work on the page: starting it, its place in the queue, its progress, and Stop."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -15,31 +17,36 @@ from .runner.messages import JobState, ModelName, Request
 _MOST_ROUNDS = 8  # one job's result may call for another job
 
 
-def record_with_jobs(request: Request) -> tuple[Request, Recording]:
+def record_with_jobs(
+    request: Request, waiting: Callable[[int], object]
+) -> tuple[Request, Recording]:
     """Record a page, start the work that it waits for, and record it again with what is known."""
     pages, jobs, visitor = host.running.pages, host.running.jobs, host.running.visitor()
-    recording = pages.record(request)
+    # Only what a visitor does may end their other job, or two tabs would end each other's for ever.
+    by_visitor = not st.session_state.pop("redrawn_for_a_job", False)
+    recording = pages.record(request, waiting)
     for _ in range(_MOST_ROUNDS):
         wanted = _jobs(recording)
-        _start_next(wanted, request.model)
+        if by_visitor or not jobs.current(visitor):
+            _start_next(wanted, request.model)
         runs = [run for job in wanted if (run := jobs.find(visitor, job))]
         states = tuple(JobState(run.job.key, run.status, run.value) for run in runs)
         if states == request.jobs:
             break
         request = replace(request, jobs=states)
-        recording = pages.record(request)
+        recording = pages.record(request, waiting)
     return request, recording
 
 
-def show(job: Job, model: ModelName, t: Words) -> None:
+def show(job: Job, request: Request, t: Words) -> None:
     jobs, visitor = host.running.jobs, host.running.visitor()
     run, current = jobs.find(visitor, job), jobs.current(visitor)
     if run and run.alive:
         _watch(run, t, redraws=True)
         return
+    if run and JobState(job.key, run.status, run.value) not in request.jobs:
+        st.rerun()  # it has ended since the page was recorded
     if run and run.status == "finished" and not job.trains:
-        if st.session_state.get("drawn_unfinished", {}).get(job.key):
-            st.rerun()  # it ended after the page was recorded
         return
     status = ""
     if run and run.refusal:
@@ -54,8 +61,13 @@ def show(job: Job, model: ModelName, t: Words) -> None:
         st.html(tag("p", t("job_is_next"), class_="lab-say small"))
         return
     with st.container(horizontal=True, vertical_alignment="center", width="content"):
-        start = {"on_click": jobs.start, "args": (visitor, job, model), "type": "primary"}
-        st.button(t("start"), key="start" if job.trains else f"start-{job.key}", **start)  # type: ignore[arg-type]
+        start = partial(jobs.start, visitor, job, request.model)
+        st.button(
+            t("start"),
+            key="start" if job.trains else f"start-{job.key}",
+            on_click=start,
+            type="primary",
+        )
         if status:
             st.html(tag("p", status, class_="lab-say small", role="status"))
 
@@ -66,12 +78,6 @@ def show_elsewhere(recording: Recording, t: Words) -> None:
     if run and run.job.key not in [job.key for job in _jobs(recording)]:
         st.html(tag("p", t("training_goes_on" if run.job.trains else "job_goes_on")))
         _watch(run, t, redraws=False)
-
-
-def remember_unfinished(request: Request, recording: Recording) -> None:
-    finished = {state.key for state in request.jobs if state.status == "finished"}
-    unfinished = {job.key: job.key not in finished for job in _jobs(recording)}
-    st.session_state["drawn_unfinished"] = unfinished
 
 
 def _jobs(recording: Recording) -> list[Job]:
@@ -100,6 +106,7 @@ def _watch(run: Run, t: Words, redraws: bool) -> None:
         nonlocal first_time
         has_news = jobs.current(visitor) is not run or (redraws and run.value is not drawn_with)
         if has_news and not first_time:
+            st.session_state["redrawn_for_a_job"] = True
             st.rerun()
         first_time = False
         if place := jobs.place_in_queue(run):

@@ -7,8 +7,8 @@ import streamlit as st
 from attention_lab.viz.figures.markup import tag
 from attention_lab.viz.texts import Words
 
-from . import choices, host, lecture, stops
-from .runner.messages import ModelName
+from . import choices, drawing, host, lecture, stops
+from .runner.messages import ModelName, Request
 
 _MOST_SENTENCES = 5
 
@@ -31,4 +31,11 @@ def show(page: str, url: Mapping[str, str], sentence: str, model: ModelName, t: 
             return host.running.jobs.call("make_handout", model, sentences, t.language).result()[0]
 
         fits = 0 < len(sentences) <= _MOST_SENTENCES
+        for text in sentences if fits else ():  # the masks page has the course's lowest limit
+            masks = host.running.pages.record(
+                Request("masks", model, t.language, (("text", text),))
+            )
+            if masks.refused:
+                drawing.notice(masks.notices[-1])
+                fits = False
         st.download_button(t("handout"), make, "handout.html", on_click="ignore", disabled=not fits)

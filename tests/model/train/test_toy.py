@@ -1,7 +1,7 @@
+from attention_lab.model.analysis.slices import finish
 from attention_lab.model.backends.native import NativeBackend
 from attention_lab.model.train import toy
 from attention_lab.model.train.toy import Recipe
-from attention_lab.viz.lessons.common.work import finish
 
 
 def test_the_toy_task_is_learnt_and_without_the_causal_mask_only_its_loss_falls():

@@ -59,6 +59,9 @@ class Html:
     markup: str  # from figures/markup.py, which has escaped all text
 
 
+Status = Literal["new", "waiting", "running", "finished", "stopped", "failed"]  # of a job
+
+
 @dataclass(frozen=True)
 class Job:
     """Long work. Its place on the page shows the queue, the progress, and Start or Stop."""

@@ -4,18 +4,19 @@ It records all that it is shown. The app draws that recording, the handout saves
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from attention_lab.model import Backend, Generation, LabError, Trace
+from attention_lab.model import Backend, Generation, LabError, Sampling, Trace
 from attention_lab.model.analysis.ablation import Off
 from attention_lab.model.analysis.rarity import rare_words
+from attention_lab.model.analysis.slices import finish
 from attention_lab.model.backends import generation, tracing
 from attention_lab.model.backends.architecture import Architecture
 from attention_lab.model.decoding import Ids
 
 from .elements import Control
 from .recorder import Recorder
-from .work import Outcome, Slices, Work, finish
+from .work import Outcome, Slices, Work
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,11 +27,42 @@ NOTHING: Off = frozenset()
 # The cost of work is its passes × tokens × the model's parameters.
 _COST_OF_A_MOMENT = 1.5e9  # up to here a page simply waits for it
 _MOST_COST = 4e12  # a minute or two on one core
+_COST_OF_A_SHORT_OUTPUT = 1e10  # likewise; a step of generation counts as one token for each beam
+_TOKENS_IN_A_SLICE = 16
 _MOST_RARE_WORDS = 5
+
+
+class NotYet(Exception):
+    """The rest of a view needs the result of a job that has not finished."""
+
+
+class _Search(NamedTuple):
+    beam: int = 1
+    sampling: Sampling | None = None
+    start: Ids = ()
 
 
 def greedy(backend: Backend, source: Ids, off: Off, new_tokens: int | None) -> Generation:
     return generation.search(backend, source, off=off, new_tokens=new_tokens)
+
+
+def _search_in_slices(
+    backend: Backend, source: Ids, off: Off, new_tokens: int | None, settings: _Search
+) -> Slices[Generation]:
+    """Each slice goes on from the tokens of the last. Beams cannot, so they take one slice."""
+    room, so_far = generation.room(backend, source, new_tokens), settings
+    yield 0.0
+    if settings.beam == 1 and new_tokens:
+        for length in range(len(settings.start) + _TOKENS_IN_A_SLICE, room, _TOKENS_IN_A_SLICE):
+            so_far = so_far._replace(start=_search(backend, source, off, length, so_far).ids)
+            yield length / room
+    return _search(backend, source, off, new_tokens, so_far)
+
+
+def _search(
+    backend: Backend, source: Ids, off: Off, new_tokens: int | None, settings: _Search
+) -> Generation:
+    return generation.search(backend, source, off=off, new_tokens=new_tokens, **settings._asdict())
 
 
 def _record(
@@ -54,6 +86,7 @@ class Lesson(Recorder):
         self.chat = False  # whether it goes into the model's chat template
         self.code: list[Callable[..., object]] = []
         self._work = work
+        self._jobs_shown: set[str] = set()
 
     @property
     def info(self) -> Architecture:
@@ -83,9 +116,29 @@ class Lesson(Recorder):
         return source, self.generate(source).ids if self.info.translates else ()
 
     def generate(
-        self, source: Ids, off: Off = NOTHING, new_tokens: int | None = None
+        self,
+        source: Ids,
+        off: Off = NOTHING,
+        new_tokens: int | None = None,
+        *,
+        beam: int = 1,
+        sampling: Sampling | None = None,
+        start: Ids = (),
     ) -> Generation:
-        return self.compute(greedy, self.backend, source, off, new_tokens)
+        """A long output of a large model is a job, and the view then ends here until it is done."""
+        settings, arguments = (
+            _Search(beam, sampling, start),
+            (self.backend, source, off, new_tokens),
+        )
+        steps = generation.room(self.backend, source, new_tokens)
+        if steps * beam * sum(self.info.parameters.values()) > _COST_OF_A_SHORT_OUTPUT:
+            result = self._shown(self._work.job(_search_in_slices, (*arguments, settings))).value
+            if result is None:
+                raise NotYet
+            return result
+        if settings == _Search():
+            return self.compute(greedy, *arguments)
+        return self.compute(_search, *arguments, settings)
 
     def trace(
         self,
@@ -142,7 +195,8 @@ class Lesson(Recorder):
         return self._shown(self._work.training(function, args))
 
     def _shown(self, outcome: Outcome[T]) -> Outcome[T]:
-        if outcome.job:
+        if outcome.job and outcome.job.key not in self._jobs_shown:
+            self._jobs_shown.add(outcome.job.key)
             self.add(outcome.job)
         return outcome
 

@@ -17,7 +17,7 @@ from attention_lab.viz.texts import Words
 
 from . import examples
 from .elements import Button
-from .lesson import Lesson
+from .lesson import Lesson, NotYet
 from .work import Work
 
 View = Callable[[Lesson], None]
@@ -59,6 +59,8 @@ def play(
         recording.tries.append(Button(frame("try", what=t(f"try_{number}")), changes))
     try:
         page.views[recording.view](lesson)
+    except NotYet:
+        pass  # its job is on the page, and the view is played again when that ends
     except LabError as error:
         recording.refused = True
         lesson.notice(t.problem(str(error), error.code, error.details))

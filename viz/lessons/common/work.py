@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
-from .elements import Job
+from attention_lab.model.analysis.slices import finish
+
+from .elements import Job, Status
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 # Long work is a generator. Between slices it yields the share done, or (share, result so far).
 Slices = Generator[float | tuple[float, Any], None, T]
-Status = Literal["new", "waiting", "running", "finished", "stopped", "failed"]
 
 
 @dataclass(frozen=True)
@@ -19,15 +20,6 @@ class Outcome(Generic[T]):
     status: Status
     value: T | None = None  # the result, or the result so far
     job: Job | None = None  # what to show of it on the page
-
-
-def finish(slices: Slices[T]) -> T:
-    """Run long work to its end."""
-    while True:
-        try:
-            next(slices)
-        except StopIteration as end:
-            return end.value
 
 
 class Work:

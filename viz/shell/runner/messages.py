@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from attention_lab.viz.lessons.common.course import BUNDLED, OWN_MODEL
-from attention_lab.viz.lessons.common.work import Status
+from attention_lab.viz.lessons.common.elements import Status
 
 
 @dataclass(frozen=True)

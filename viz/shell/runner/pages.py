@@ -1,46 +1,66 @@
 """Has pages recorded by a worker, and shares each recording among all who ask for it."""
 
 import threading
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
+from itertools import islice
 
 from cachetools import LRUCache, cached
 
 from attention_lab.viz.lessons.common.elements import Figure, Html, Recording
 
-from .messages import Budget, ModelName, Request
+from .messages import Budget, ModelName, Request, WorkerLost
 from .worker import Worker
 
-_MOST_IN_A_BATCH = 32
+_SECONDS_UNTIL_TOLD = 1.0  # a visitor who waits longer for a large model is shown their place
 
 
 class _Queue:
-    """Requests wait here for one worker, which takes all that are waiting as one batch.
+    """Requests wait here for one worker, which takes those that are waiting as one batch.
 
     A decoding step takes little longer for twenty sentences than for one, so the busier the
     server, the less each translation costs.
     """
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, batch_size: int) -> None:
         self.worker = worker
         self.thread = ThreadPoolExecutor(1)
-        self._waiting: deque[tuple[Request, Future[Recording]]] = deque()
+        self._batch_size = batch_size
+        self._waiting: dict[Request, Future[Recording]] = {}  # in the order of the queue
+        self._lock = threading.Lock()
 
     def record(self, request: Request) -> Recording:
-        future: Future[Recording] = Future()
-        self._waiting.append((request, future))
+        with self._lock:
+            future = self._waiting.setdefault(request, Future())
         self.thread.submit(self._record_waiting)
         return future.result()
+
+    def place(self, request: Request) -> int:
+        """From 1; or 0 if it is not waiting."""
+        with self._lock:
+            return list(self._waiting).index(request) + 1 if request in self._waiting else 0
+
+    def withdraw(self, request: Request) -> None:
+        with self._lock:
+            if future := self._waiting.pop(request, None):
+                future.set_exception(WorkerLost())
 
     def call(self, task: str, *args: object) -> Future[list[bytes]]:
         return self.thread.submit(lambda: list(self.worker.call(task, *args)))
 
+    def close(self) -> None:
+        self.thread.shutdown(wait=False, cancel_futures=True)
+        self.worker.kill()
+        for request in list(self._waiting):
+            self.withdraw(request)
+
     def _record_waiting(self) -> None:
-        count = min(len(self._waiting), _MOST_IN_A_BATCH)
-        if not count:  # an earlier batch took this request along
+        with self._lock:
+            requests = list(islice(self._waiting, self._batch_size))
+            futures = [self._waiting.pop(request) for request in requests]
+        if not requests:  # an earlier batch took this one along
             return
-        requests, futures = zip(*(self._waiting.popleft() for _ in range(count)), strict=True)
         try:
             for future, answer in zip(futures, self.worker.call("record", requests), strict=True):
                 if isinstance(answer, Exception):
@@ -57,24 +77,36 @@ class Pages:
     """The small models have one worker and all others a second, so BERT never holds up a class."""
 
     def __init__(self, budget: Budget) -> None:
-        self._small = _Queue(
-            Worker(patience=30, results=budget.small_results, models=budget.small_models)
-        )
-        self._large = _Queue(
-            Worker(
-                patience=120, results=budget.large_results, models=budget.large_models, cores=True
-            )
-        )
+        small = Worker(patience=30, results=budget.small_results, models=budget.small_models)
+        large = Worker(120, results=budget.large_results, models=budget.large_models, cores=True)
+        self._small, self._large = _Queue(small, batch_size=32), _Queue(large, batch_size=1)
         recordings: LRUCache[object, Recording] = LRUCache(budget.recordings, _bytes)
         self._shared = cached(recordings, condition=threading.Condition())(self._record)
-        self._serving: LRUCache[str, Request] = LRUCache(2000)
+        self._serving: LRUCache[str, Request] = LRUCache(500)
+        self._waiters = ThreadPoolExecutor(200)
         self._lock = threading.Lock()
 
     def warm_up(self) -> None:
         self._small.call("warm_up")
 
-    def record(self, request: Request) -> Recording:
-        """Raises StillLoading, Refusal or WorkerLost if the model cannot be had."""
+    def record(self, request: Request, waiting: Callable[[int], object] | None = None) -> Recording:
+        """Raises StillLoading, Refusal or WorkerLost if the model cannot be had.
+
+        During a wait for a large model, `waiting` is told the place in the queue now and then. If
+        it raises, as Streamlit does once the visitor has moved on, the request is withdrawn.
+        """
+        if request.model.is_small or waiting is None:
+            return self._recorded(request)
+        future = self._waiters.submit(self._recorded, request)
+        try:
+            while not wait([future], _SECONDS_UNTIL_TOLD).done:
+                waiting(self._large.place(request))
+        except BaseException:
+            self._large.withdraw(request)
+            raise
+        return future.result()
+
+    def _recorded(self, request: Request) -> Recording:
         # A key must be small, since the budget counts only the recordings.
         has_data = request.model.trained or any(job.value for job in request.jobs)
         recording = self._record(request) if has_data else self._shared(request)
@@ -92,9 +124,8 @@ class Pages:
             return self._serving.get(name)
 
     def close(self) -> None:
-        for queue in self._small, self._large:
-            queue.thread.shutdown(wait=False, cancel_futures=True)
-            queue.worker.kill()
+        self._small.close()
+        self._large.close()
 
     def _record(self, request: Request) -> Recording:
         return self._queue(request.model).record(request)
