@@ -107,6 +107,8 @@ def bars(
     ticks: Spec = {"tickvals": list(range(len(labels))), "ticktext": list(map(plain, labels))}
     places = style.axis(label_title, **ticks, showgrid=False, zeroline=False, tickfont={"size": 15})
     values = style.axis(value_title, range=_covering(value_range, series))
+    if value_format.endswith("%"):
+        values["tickformat"] = ".3~%"
     if sideways:
         places |= {"range": (len(labels) - 0.5, -0.5), "ticklabelstandoff": 4}
         return _chart(data, title, max(height, 22 * len(labels) + 80), values, places)

@@ -13,7 +13,7 @@ from . import sheets
 
 Choices = dict[str, str]
 
-_MOST_OPTIONS = 24  # of a list, such as the tokens
+_MOST_OPTIONS = 40  # of a list, such as the tokens
 _SLIDER_STOPS = 5
 _NOT_WORTH_VARYING = {"view", "seed", "new_tokens", "first"}
 
@@ -79,16 +79,20 @@ def _heads_of(lesson: Lesson, kind: str) -> Iterator[Choices]:
             yield {"kind": kind, "layer": written(layer), "head": written(head)}
 
 
-def _lists_and_sliders(lesson: Lesson) -> Iterator[Choices]:
+def _lists(lesson: Lesson) -> Iterator[Choices]:
     for name, control in _controls(lesson).items():
-        if name in _NOT_WORTH_VARYING:
-            continue
-        values = list(control.options)[:_MOST_OPTIONS]
-        if control.limits:
+        if control.kind == "select":
+            yield from ({name: written(value)} for value in list(control.options)[:_MOST_OPTIONS])
+
+
+def _sliders(lesson: Lesson) -> Iterator[Choices]:
+    for name, control in _controls(lesson).items():
+        if control.kind == "steps":
+            yield from ({name: written(value)} for value in control.options)
+        elif control.limits and name not in _NOT_WORTH_VARYING:
             low, high, step = control.limits
-            stops = np.linspace(0, round((high - low) / step), _SLIDER_STOPS).round()
-            values = [type(low)(round(low + stop * step, 9)) for stop in stops]
-        yield from ({name: written(value)} for value in values)
+            for stop in np.linspace(0, round((high - low) / step), _SLIDER_STOPS).round():
+                yield {name: written(type(low)(round(low + stop * step, 9)))}
 
 
 # Those that teach most come first, in case the room runs out. Beside each stands the share of the
@@ -96,6 +100,8 @@ def _lists_and_sliders(lesson: Lesson) -> Iterator[Choices]:
 ROUNDS = (
     (_switches, 0.2),
     (_heads, 0.2),
-    (_lists_and_sliders, 0.05),
+    (_lists, 0.05),
+    (_sliders, 0.02),
     (_heads_of_other_kinds, 0.05),
+    (_sliders, 0.05),
 )

@@ -1,6 +1,7 @@
 """A recorded lesson as HTML. `web/handout-controls.js` then brings its controls to life."""
 
 import json
+import re
 from collections.abc import Iterable
 from functools import cache
 
@@ -136,13 +137,18 @@ def _control(control: Control) -> Html:
     return tag("label", tag("span", control.label), field, class_=f"sheet-control {control.kind}")
 
 
+def _mathml(latex: str, display: str) -> str:
+    """The converter does not know \\arg."""
+    return latex_to_mathml(re.sub(r"\\arg\b", r"\\operatorname{arg}", latex), display=display)
+
+
 @cache
 def _formula(latex: str) -> Html:
-    return Html(latex_to_mathml(latex, display="block") if latex else "")
+    return Html(_mathml(latex, "block") if latex else "")
 
 
 @cache
 def _markdown(text: str) -> Html:
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    parser.use(dollarmath_plugin, renderer=lambda latex, _: latex_to_mathml(latex))
+    parser.use(dollarmath_plugin, renderer=lambda latex, _: _mathml(latex, "inline"))
     return Html(parser.render(text))

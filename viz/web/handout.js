@@ -91,6 +91,7 @@ async function show() {
   main.innerHTML = markup; // `sheets.py` has escaped all text
   for (const details of main.querySelectorAll("details")) details.open = unfolded.includes(details.dataset.name);
   const choices = Object.fromEntries(Object.entries(place.choices).filter(([name, value]) => sheet.state[name] === value));
+  if (Object.keys(place.choices).some((name) => name in sheet.state && !(name in choices))) say(words.went_back);
   const previous = sameView ? places : new Map();
   places = new Map();
   for (const gap of main.querySelectorAll("[data-figure]")) {
@@ -99,7 +100,7 @@ async function show() {
     Object.assign(choices, withOwnChoices(payload.header, place.choices));
     places.set(figure, previous.get(figure) ?? html("div", { "data-figure": figure }));
     gap.replaceWith(places.get(figure));
-    mountPayload(places.get(figure), payload, (changes) => fromFigure(payload.header.view, changes));
+    mountPayload(places.get(figure), payload, (changes) => fromFigure(payload.header, changes));
   }
   const recorded = (name) => [...new Set(sheets.map(({ state }) => state[name]))].filter((value) => value !== undefined);
   enliven(main, { ...sheet.state, view: place.view }, (name) => (name === "view" ? Object.keys(course[0][place.page]) : recorded(name)),
@@ -150,10 +151,10 @@ function keepInAddress(changes) {
   history.replaceState(null, "", address(shown));
 }
 
-async function fromFigure(view, values) {
+async function fromFigure({ view, choices }, values) {
   const changes = Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null).map(([name, value]) => [name, `${value}`]));
-  if (Object.keys(changes).every((name) => OWN_CHOICES[view]?.includes(name)) && OWN_CHOICES[view]) keepInAddress(changes);
-  else if (await choose(changes) === false) redrawFigures(); // it may have shown the choice as made
+  if (view === "explorer") keepInAddress(changes);
+  else if (await choose(changes) === false && choices) redrawFigures(); // it has shown the choice as made
 }
 
 function redrawFigures() {
@@ -165,7 +166,7 @@ addEventListener("hashchange", show);
 addEventListener("remember", (event) => {
   event.preventDefault();
   const { name, value } = event.detail;
-  if (Object.values(OWN_CHOICES).flat().includes(name)) keepInAddress({ [name]: `${value}` });
+  if (name === "step" || name === "frame") keepInAddress({ [name]: `${value}` });
 });
 sentences.addEventListener("change", () => go({ ...shown, sentence: sentences.selectedIndex }));
 menu.addEventListener("click", () => menu.setAttribute("aria-expanded", menu.getAttribute("aria-expanded") === "false"));

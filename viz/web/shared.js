@@ -83,10 +83,11 @@ export function theme(node) {
 /** How much larger the text is on a large projector. Heights grow by this twice, which makes `--lab-stretch`. */
 export const zoom = () => Math.sqrt(getComputedStyle(document.documentElement).getPropertyValue("--lab-stretch") || 1);
 
-/** Puts a choice into the address without telling the server. The handout keeps its address itself, and cancels this. */
+/** Puts a choice into the address, or with null takes it out, without telling the server. The handout has its own way. */
 export function remember(name, value) {
   if (!dispatchEvent(new CustomEvent("remember", { cancelable: true, detail: { name, value } }))) return;
   const url = new URL(location);
-  url.searchParams.set(name, value);
-  history.replaceState(history.state, "", url);
+  if (value === null || value === undefined) url.searchParams.delete(name);
+  else url.searchParams.set(name, value);
+  if (url.href !== location.href) history.replaceState(history.state, "", url);
 }

@@ -36,7 +36,10 @@ def test_three_long_sentences_give_every_view_in_under_8_mb(bundled):
         for name, recorded in course.items():
             assert list(recorded) == list(pages.find(name).views)
             for key in recorded.values():
-                assert contents["words"]["failed"] not in "".join(json.loads(data[key])["parts"])
+                markup = "".join(json.loads(data[key])["parts"])
+                assert contents["words"]["failed"] not in markup
+                formulas = "".join(re.findall(r"<math.*?</math>", markup))
+                assert formulas and "\\" not in formulas, f"LaTeX is left over in {name}"
 
 
 def test_an_explorer_that_the_app_sends_head_by_head_is_whole(bundled, monkeypatch):
