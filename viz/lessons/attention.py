@@ -44,7 +44,7 @@ def every_head(lesson: Lesson) -> None:
         code = [*code, ACROSS_HEADS[lens.show]]
     if lens.norms:
         code = [*code, maps.norm_weighted]
-    lesson.explain(formulas.attention(lesson.info), *code)
+    lesson.explain(formulas.attention(lesson.info, kind), *code)
 
 
 def _lens(lesson: Lesson, kind: str) -> Lens:
@@ -96,7 +96,7 @@ def compare(lesson: Lesson) -> None:
         with lesson.row():
             layer, head = pickers.head(lesson, trace, kind, suffix="2", default=(layer, head))
         lesson.figure("side2", pickers.head_figure(trace, kind, layer, head, height=420))
-    lesson.explain(formulas.attention(lesson.info), *lesson.backend.code("attention"))
+    lesson.explain(formulas.attention(lesson.info, kind), *lesson.backend.code("attention"))
 
 
 PAGE = Page(

@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 from attention_lab.model import Backend, Generation, Sampling, decoding
 from attention_lab.model.analysis import predictions
-from attention_lab.model.backends import generation
 from attention_lab.model.decoding import Branch, Ids
 from attention_lab.viz.figures import charts
 from attention_lab.viz.figures.decoding import decoding_steps
@@ -46,18 +45,9 @@ def _generate(lesson: Lesson) -> None:
         beam, sampling = _settings(lesson, method)
         new_tokens = lesson.new_tokens()
         forced = lesson.forced(source, new_tokens)
-        if method == "greedy" and not forced:
-            result = lesson.generate(source, new_tokens=new_tokens)
-        else:
-            result = lesson.compute(
-                generation.search,
-                backend,
-                source,
-                beam=beam,
-                sampling=sampling,
-                start=forced,
-                new_tokens=new_tokens,
-            )
+        result = lesson.generate(
+            source, new_tokens=new_tokens, beam=beam, sampling=sampling, start=forced
+        )
         trace = lesson.run(source, result.ids)
         with lesson.popover(t("head")):
             kind = "cross" if lesson.info.translates else "decoder"

@@ -73,7 +73,7 @@ def steps(lesson: Lesson) -> None:
         lesson.say(t("grouped", first=first_sharer, last=first_sharer + sharers - 1))
     if lesson.info.positions == "rotary":
         lesson.say(t("rotated"))
-    lesson.explain(formulas.attention(lesson.info), *lesson.backend.code("attention"))
+    lesson.explain(formulas.attention(lesson.info, kind), *lesson.backend.code("attention"))
 
 
 def _scores_table(lesson: Lesson, seen: Attention, layer: int, head: int, row: int) -> None:

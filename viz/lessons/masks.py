@@ -17,9 +17,9 @@ _LAST_VECTORS = ("*coder.output",)
 _LEAST_LEAK = 0.0005  # a smaller share would be written as 0.0%
 
 
-def _formula(lesson: Lesson) -> str:
+def _formula(lesson: Lesson, kind: str) -> str:
     return (
-        rf"\mathrm{{softmax}}\!\left({formulas.scores(lesson.info)} + M\right), \qquad "
+        rf"\mathrm{{softmax}}\!\left({formulas.scores(lesson.info, kind)} + M\right), \qquad "
         r"M_{ij} \in \{0, -\infty\}, \qquad e^{-\infty} = 0"
     )
 
@@ -68,11 +68,11 @@ def the_masks(lesson: Lesson) -> None:
     if kind == "decoder" and lesson.backend.start_ids == (lesson.backend.pad_id,):
         lesson.say(lesson.t("starts_from_padding"))
     if not lesson.info.open_blocks:
-        lesson.explain(_formula(lesson), *lesson.backend.code("attention"))
+        lesson.explain(_formula(lesson, kind), *lesson.backend.code("attention"))
     elif causal:
-        lesson.explain(_formula(lesson), padding_mask, causal_mask)
+        lesson.explain(_formula(lesson, kind), padding_mask, causal_mask)
     else:
-        lesson.explain(_formula(lesson), padding_mask)
+        lesson.explain(_formula(lesson, kind), padding_mask)
 
 
 def into_softmax(lesson: Lesson) -> None:
@@ -95,7 +95,7 @@ def into_softmax(lesson: Lesson) -> None:
         )
         with column:
             lesson.figure(name, figure)
-    lesson.explain(_formula(lesson), lesson.backend.code("attention")[0])
+    lesson.explain(_formula(lesson, kind), lesson.backend.code("attention")[0])
 
 
 def leak(lesson: Lesson) -> None:
@@ -126,7 +126,9 @@ def leak(lesson: Lesson) -> None:
         lesson.reword(look="look_at_label" if lesson.info.labels else "look_at_maps")
     last = "decoder.output" if lesson.info.has_decoder else "encoder.output"
     lesson.say(t("moved", amount=abs(intact.tensors[last] - leaking.tensors[last])[real].max()))
-    lesson.explain(_formula(lesson), experiments.leaked_weight, lesson.backend.code("attention")[0])
+    lesson.explain(
+        _formula(lesson, kind), experiments.leaked_weight, lesson.backend.code("attention")[0]
+    )
 
 
 def _predictions(lesson: Lesson, logits: np.ndarray, intact_logits: np.ndarray) -> None:

@@ -13,6 +13,7 @@ from attention_lab.viz.lessons.common import page
 from attention_lab.viz.lessons.common.course import PAGES
 from attention_lab.viz.lessons.common.elements import Html, written
 from attention_lab.viz.lessons.common.work import Outcome, Work
+from tests.conftest import hub_model
 
 TEXT = "The cat saw the dog."
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -118,6 +119,14 @@ def plain(markup):
 
 def numbers(texts):
     return [float(text.replace("−", "-").replace("∞", "inf").rstrip("%")) for text in texts]
+
+
+def as_transformers_loads_it(name, task):
+    """A hub model with none of our hooks in it."""
+    hub_model(name)
+    import transformers
+
+    return getattr(transformers, f"AutoModelFor{task}").from_pretrained(name).requires_grad_(False)
 
 
 @cache

@@ -6,7 +6,7 @@ from attention_lab.model.backends import generation
 from tests.conftest import BERT, SMOL, T5, hub_model
 
 from .by_hand import START, Pass, assert_close, softmax
-from .reading import CLASSIFIER, TEXT, Shown
+from .reading import CLASSIFIER, TEXT, Shown, as_transformers_loads_it
 
 
 def column(candidates, name):
@@ -59,22 +59,22 @@ def test_an_output_at_the_length_limit_is_shown_as_cut_off(bundled):
 
 
 @pytest.mark.parametrize(
-    ("name", "choices", "said"),
-    [
-        (T5, {"text": "我喜欢绿茶。"}, "(The model wrote only spaces or special tokens.)"),
-        (SMOL, {"text": "What is the capital of France?", "chat": 0}, "(The model ended at once"),
-    ],
+    ("name", "choices"),
+    [(T5, {"text": "我喜欢绿茶。"}), (SMOL, {"text": "What is the capital of France?", "chat": 0})],
 )
-def test_an_output_without_words_says_so(name, choices, said):
-    assert Shown("decode", hub_model(name), **choices).results()[0].startswith(said)
+def test_a_model_that_ends_at_once_says_so(name, choices):
+    assert "ended at once" in Shown("decode", hub_model(name), **choices).results()[0]
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "figure", "row"),
-    [(BERT, "I like [MASK] tea.", "mask-3", 3), (CLASSIFIER, "It was fine.", "labels", ...)],
+    ("name", "task", "text", "figure", "row"),
+    [
+        (BERT, "MaskedLM", "I like [MASK] tea.", "mask-3", 3),
+        (CLASSIFIER, "SequenceClassification", "It was fine.", "labels", ...),
+    ],
 )
-def test_a_model_that_writes_nothing_shows_its_own_probabilities(name, text, figure, row):
-    backend = hub_model(name)
-    logits = backend.network(torch.tensor([backend.tokenizer.encode(text)])).logits[0, row]
+def test_a_model_that_writes_nothing_shows_its_own_probabilities(name, task, text, figure, row):
+    backend, network = hub_model(name), as_transformers_loads_it(name, task)
+    logits = network(torch.tensor([backend.tokenizer.encode(text)])).logits[0, row]
     _, probabilities = Shown("decode", backend, text=text).bars(figure)
     assert_close(probabilities, np.sort(softmax(logits.numpy()))[::-1][:8])

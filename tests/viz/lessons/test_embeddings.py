@@ -66,6 +66,12 @@ def test_nearest_in_chinese_lists_no_kana():
     assert words and all("\u4e00" <= character <= "\u9fff" for character in "".join(words))
 
 
+def test_the_sum_in_the_pages_own_question_gives_its_answer(bundled):
+    shown = Shown("embeddings", bundled, view="arithmetic", sum="father + (female - male)")
+    assert "(female − male)" in shown.recording.answer
+    assert shown.bars("answers")[0][0] == "mother"
+
+
 def test_each_presets_button_gives_its_sum_and_its_answer_comes_first(bundled):
     for preset in catalogue("examples")["analogies"]:
         choices = {"sum": preset["sum"], "expect": preset["answer"]}

@@ -36,7 +36,7 @@ def test_t5_has_a_position_bias_in_self_attention_only_and_starts_from_its_paddi
     backend = hub_model(T5)
     for kind, biased in ("encoder", True), ("cross", False):
         shown = Shown("inside-a-head", backend, kind=kind)
-        assert ("+ bias" in shown.words) == biased
+        assert ("+ bias" in shown.words) == biased == ("+ B" in shown.recording.formula)
     shown = Shown("masks", backend)
     assert shown.header("mask-0")["columns"][0] == "<pad>" and not shown.hidden("mask-0")[0, 0]
     assert "as its start token" in shown.words

@@ -6,7 +6,7 @@ from attention_lab import model
 from tests.conftest import FORMAT_1, GPT2, hub_model
 
 from .by_hand import Pass, assert_close, padded, parameters_of, softmax
-from .reading import TEXT, Shown, numbers
+from .reading import TEXT, Shown, as_transformers_loads_it, numbers
 
 
 def stream(real, stack, layers):
@@ -37,7 +37,9 @@ def test_a_pre_norm_block_normalises_and_then_adds():
 def test_a_hub_models_layer_is_shown_between_its_own_hidden_states():
     backend = hub_model(GPT2)
     ids = torch.tensor([backend.tokenizer.encode(TEXT)])
-    states = backend.network(ids, output_hidden_states=True).hidden_states
+    states = as_transformers_loads_it(GPT2, "CausalLM")(
+        ids, output_hidden_states=True
+    ).hidden_states
     before, change, after = Shown("layers", backend, text=TEXT, layer=1, token=2).values("block")
     assert_close([before, after], [states[1][0, 2].numpy(), states[2][0, 2].numpy()], atol=1e-3)
     assert_close(before + change, after, atol=1e-3)

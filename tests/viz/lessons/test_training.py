@@ -8,7 +8,7 @@ from tests.conftest import GPT2, hub_model
 
 from . import by_hand
 from .by_hand import START, Pass, assert_close, softmax
-from .reading import TEXT, Shown, numbers, toy_model
+from .reading import TEXT, Shown, as_transformers_loads_it, numbers, toy_model
 
 PAIR = {"text": "I like tea.", "target": "我喜欢咖啡。"}
 
@@ -26,7 +26,9 @@ def test_a_decoder_only_model_is_scored_on_the_text_as_transformers_scores_it():
     backend = hub_model(GPT2)
     ids = torch.tensor([backend.tokenizer.encode(TEXT)])
     _, losses = Shown("training", backend, text=TEXT).bars("losses")
-    assert_close(losses.mean(), backend.network(ids, labels=ids).loss.item())
+    assert_close(
+        losses.mean(), as_transformers_loads_it(GPT2, "CausalLM")(ids, labels=ids).loss.item()
+    )
 
 
 def test_the_gradients_are_those_of_the_smoothed_loss(bundled):
