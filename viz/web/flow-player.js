@@ -51,6 +51,7 @@ export class Clock {
     const { beat, progress } = this.moment;
     const next = beat && progress < 1 && !this.playing ? beat : this.beats[this.beats.indexOf(beat) + 1];
     if (!next) return this.seek(undefined);
+    if (prefersStill()) return this.seek(settled(next));
     if (next !== beat) this.time = next.start;
     this.stopAt = settled(next);
   }

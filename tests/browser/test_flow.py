@@ -1,0 +1,224 @@
+"""The flow in a browser: what is drawn is the trace's, and playing it needs no server."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from playwright.sync_api import expect
+
+from tests.browser.drawings import screen
+from tests.conftest import BERT, GPT2, HOSTILE, hub_model, labels
+from tests.viz.lessons.test_flow import TEXT, in_trace, played
+
+_MARKS = """async (canvas) => {
+  for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+  return canvas.marks;
+}"""
+
+_MOMENT = """async () => {
+  do await new Promise(requestAnimationFrame);
+  while (document.querySelector(".lab-flow-play.playing"));
+  return new URLSearchParams(location.search).get("at");
+}"""
+
+# The colour in the middle of each whole cell of each strip.
+_CELLS = """(canvas) => {
+  const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const { a: scale } = canvas.getContext("2d").getTransform();
+  return canvas.marks.filter((mark) => mark.type === "strip").map((mark) =>
+    Array.from({ length: Math.floor(mark.cells) }, (_, i) => {
+      const x = Math.floor(scale * (mark.left + ((i + 0.5) * mark.width) / mark.cells));
+      const at = 4 * (Math.floor(scale * (mark.top + mark.height / 2)) * width + x);
+      return [...data.subarray(at, at + 3)];
+    }));
+}"""
+
+
+def marks(root, kind):
+    return [mark for mark in root.locator("canvas").evaluate(_MARKS) if mark["type"] == kind]
+
+
+def assert_marks_are_the_trace_s(root, trace):
+    arrays = {}
+    for mark in root.locator("canvas").evaluate(_MARKS):
+        if mark["type"] == "number":
+            continue
+        if mark["name"] not in arrays:
+            arrays[mark["name"]] = in_trace(trace, mark["name"])
+        expected = arrays[mark["name"]][tuple(mark["index"])]
+        if mark["type"] == "arc":
+            assert mark["weight"] == pytest.approx(expected, abs=1e-3)
+            assert mark["thickness"] == pytest.approx(max(1, 9 * expected * mark["boldness"]), 0.01)
+        else:
+            assert_allclose(mark["values"], expected[: len(mark["values"])], rtol=2e-3, atol=2e-3)
+
+
+def assert_bars(root, logits, temperature=1.0):
+    expected = (torch.tensor(logits) / temperature).softmax(-1).topk(5).values.tolist()
+    widths = root.locator(".lab-flow-bars i").evaluate_all("all => all.map((i) => i.style.width)")
+    shares = [float(width.removesuffix("%")) / 100 for width in widths]
+    assert_allclose(shares, [*expected, 1 - sum(expected)], atol=1e-3)
+
+
+def choices_in(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def step_through(root):
+    """Yields the name of each moment in turn."""
+    while True:
+        root.get_by_role("button", name="Step forward").dispatch_event("click")
+        name = root.locator("canvas").evaluate(_MOMENT)
+        if name is None:
+            return
+        yield name
+
+
+@pytest.fixture
+def shown(browser):
+    with screen(browser, width=1120, reduced_motion="reduce") as each:
+        yield each.serve()
+
+
+def test_every_strip_arc_and_bar_of_the_finished_pass_is_the_trace_s(shown, bundled):
+    trace, drawing = bundled.trace(TEXT), played(bundled).drawings["flow"]
+    root = shown.show(drawing)
+    assert_marks_are_the_trace_s(root, trace)
+    assert_bars(root, trace.logits[drawing.header["facts"]["resting_step"]])
+
+    strips = marks(root, "strip")
+    lanes = {}  # the x of each token, from the strips at the foot of its stack
+    for stack in ("encoder", "decoder"):
+        inputs = [mark for mark in strips if mark["name"] == f"{stack}.input"]
+        lanes[stack] = [mark["left"] + mark["width"] / 2 for mark in inputs]
+        assert lanes[stack] == sorted(lanes[stack])
+        for layer in range(3):
+            row = [mark for mark in strips if mark["name"] == f"{stack}.{layer}.output"]
+            assert_allclose([mark["left"] + mark["width"] / 2 for mark in row], lanes[stack])
+    rows = [mark["top"] + mark["height"] / 2 for mark in strips if mark["name"] == "memory.v"]
+    arcs = marks(root, "arc")
+    for arc in arcs:
+        kind, (_, query, key) = arc["name"].removesuffix(".mean"), arc["index"]
+        assert arc["to"][0] == pytest.approx(lanes[kind.replace("cross", "decoder")][query])
+        if kind == "cross":
+            assert arc["from"][1] == pytest.approx(rows[key])
+        else:
+            assert arc["from"][0] == pytest.approx(lanes[kind][key])
+    strong = np.argwhere(trace.attention["encoder"].weights.mean(axis=1) > 0.13).tolist()
+    drawn = [arc["index"] for arc in arcs if arc["name"] == "encoder.mean"]
+    assert strong and all(index in drawn for index in strong)
+
+
+def test_a_strip_s_cells_are_red_above_0_and_blue_below(shown, bundled):
+    root = shown.show(played(bundled, at="layer-2").drawings["flow"])
+    checked = 0
+    strips = marks(root, "strip")
+    for mark, cells in zip(strips, root.locator("canvas").evaluate(_CELLS), strict=True):
+        typical = np.sqrt(np.mean(np.square(mark["values"])))
+        for value, (red, _, blue) in zip(mark["values"], cells, strict=False):
+            if abs(value) > 0.4 * typical:
+                assert (red > blue) == (value > 0), mark["name"]
+                checked += 1
+    assert checked > 200
+
+
+def test_each_moment_shows_only_what_is_known_by_then(shown, bundled):
+    trace = bundled.trace(TEXT)
+    root, seen, captions = shown.show(played(bundled).drawings["flow"]), [], []
+    for name in step_through(root):
+        seen.append(name)
+        assert_marks_are_the_trace_s(root, trace)
+        captions.append(root.locator(".lab-flow-caption").text_content())
+        names = [mark["name"] for mark in marks(root, "strip")]
+        assert ("memory.k" in names) == ("keys" in seen)
+        fed = 1 + sum(each.startswith("drop") for each in seen[:-1]) if "start" in seen else 0
+        assert names.count("decoder.input") == fed, name
+        if name == "predict" or name.startswith("run-"):
+            assert_bars(root, trace.logits[fed - 1])
+    assert seen[0] == "tokens" and seen[-1] == "end"
+    assert sum(name.startswith("drop") for name in seen) == len(trace.target) - 1
+    assert not [caption for caption in captions if "undefined" in caption or "[" in caption]
+
+
+@pytest.mark.parametrize("kind", ["encoder", "decoder", "cross"])
+def test_an_opened_block_prints_the_head_s_arithmetic(shown, bundled, kind):
+    trace = bundled.trace(TEXT)
+    choices = {"open": kind, "layer": "1", "head": "3", "token": "2"}
+    root = shown.show(played(bundled, **choices).drawings["flow"])
+    assert_marks_are_the_trace_s(root, trace)
+    steps = trace.attention[kind].steps(1, 3)
+    rows = {"scores": steps.scores, "scaled": steps.scaled, "mask": steps.masked}
+    for name, expected in (rows | {"softmax": 100 * steps.weights}).items():
+        printed = [mark["text"] for mark in marks(root, "number") if mark["name"] == name]
+        numbers = [float(x.rstrip("%").replace("−", "-").replace("∞", "inf")) for x in printed]
+        assert_allclose(numbers, expected[2], atol=0.55 if name == "softmax" else 0.06)
+    root.get_by_role("button", name="Head 5").click()
+    root.get_by_role("button", name="Inside a head").click()
+    link = {"page": "inside-a-head", "kind": kind, "layer": 1, "head": 5, "token": 2}
+    assert shown.sent() == [link]
+
+
+def test_pointing_at_a_token_lights_its_path_and_shows_its_bars(shown, bundled):
+    trace = bundled.trace(TEXT)
+    root = shown.show(played(bundled).drawings["flow"])
+    root.get_by_role("button", name=labels(trace.target)[0], exact=True).hover()
+    reading = [arc["index"][:2] for arc in marks(root, "arc") if arc["name"] == "cross.mean"]
+    assert {tuple(index) for index in reading} == {(0, 0), (1, 0), (2, 0)}
+    assert_bars(root, trace.logits[0])
+
+
+def test_markup_in_a_token_stays_text(shown, bundled):
+    root = shown.show(played(bundled, text=HOSTILE, path="encoder.0").drawings["flow"])
+    first = labels(bundled.trace(HOSTILE).source)[0]
+    expect(root.locator(".lab-flow-caption bdi")).to_have_text(first)
+
+
+@pytest.mark.parametrize(("name", "text"), [(GPT2, "The cat sat"), (BERT, "A red [MASK].")])
+def test_a_model_of_one_stack_plays_to_its_end_with_no_memory(shown, name, text):
+    root = shown.show(played(hub_model(name), text=text).drawings["flow"])
+    captions = [root.locator(".lab-flow-caption").text_content() for _ in step_through(root)]
+    assert len(captions) > 8
+    assert not [caption for caption in captions if "memory" in caption or "undefined" in caption]
+    assert any("normalised" in caption for caption in captions) == (name == BERT)
+
+
+def test_only_a_forced_token_asks_the_server(tab, bundled):
+    page, trace = tab.open(text=TEXT), bundled.trace(TEXT)
+    root = page.locator(".lab-flow")
+    box = root.bounding_box()
+    assert box["y"] + box["height"] <= 768
+    with tab.without_the_server():
+        root.get_by_role("button", name="Play", exact=True).click()
+        expect(root.locator(".lab-flow-caption")).to_contain_text("tokens")
+        page.keyboard.press("ArrowRight")
+        page.wait_for_url("**at=*")
+        page.keyboard.press("End")
+        root.get_by_role("button", name="Decoder: Cross attention").click()
+        page.wait_for_url("**open=cross*")
+        page.keyboard.press("Escape")
+        root.get_by_role("button", name=labels(trace.target)[0], exact=True).click()
+        root.get_by_label("Temperature").fill("7")
+        marks(root, "arc")
+        assert_bars(root, trace.logits[0], temperature=2)
+    page.reload()
+    tab.settle()
+    assert_bars(root, trace.logits[0], temperature=2)
+
+    second = int(np.argsort(-trace.logits[0])[1])
+    root.locator(".lab-flow-bars button").nth(1).click()
+    tab.settle()
+    assert choices_in(page)["forced"] == str(second)
+    word = bundled.tokenizer.label(second)
+    expect(root.locator(".lab-flow-result span").first).to_have_text(word)
+    root.get_by_role("button", name="Undo").click()
+    expect(root.locator(".lab-flow-result")).to_have_text(trace.output)
+
+
+def test_a_link_starts_the_film_and_a_phone_can_hold_it(new_tab):
+    tab = new_tab(viewport={"width": 390, "height": 800})
+    page = tab.open(view="flow", play=1, at="memory")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    expect(page.locator(".lab-flow-caption")).to_contain_text("key to be found by")
+    assert page.locator(".lab-flow").evaluate("flow => flow.scrollWidth <= innerWidth")
