@@ -40,6 +40,7 @@ class Architecture:
     activation: str = "relu"
     gated: bool = False  # the feed-forward network multiplies two projections: three matrices
     experts: tuple[int, int] | None = None  # in a mixture: how many a token uses, of how many
+    shared_d_ff: int = 0  # the width of an expert that every token uses besides those
     dropout: float = 0.0  # the share that is dropped in a pass with a dropout seed
     window: int | None = None  # in some layers a query sees only keys less than this far away
     cap: float | None = None  # scaled scores are squashed to lie between −cap and cap
@@ -88,4 +89,5 @@ class Architecture:
         if self.experts:
             used, offered = self.experts
             feed_forward = used * feed_forward + offered * self.d_model  # with the router
+            feed_forward += matrices * self.d_model * self.shared_d_ff
         return between, tokens * (projections + feed_forward)

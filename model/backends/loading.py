@@ -1,10 +1,14 @@
 """From a name to a backend: the bundled model, a checkpoint folder or a hub model."""
 
 import importlib.util
+import os
 import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+from torch import nn
 
 from ..errors import LabError
 from ..store import checkpoint
@@ -22,30 +26,54 @@ def hub_installed() -> bool:
 
 
 def load(
-    name: str | Path | None = None, progress: Callable[[int, int], None] | None = None
+    name: str | Path | nn.Module | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    tokenizer: Any = None,
 ) -> Backend:
     """Load a checkpoint folder, a Hugging Face folder or hub name, or else the bundled model.
 
+    `name` may also be a transformers model that is already in memory, given with its `tokenizer`.
     `progress` is told the bytes done and the bytes in all while a download runs.
     """
+    if isinstance(name, nn.Module):
+        _check_hub_installed(type(name).__name__)
+        from .hub.loading import load_from_memory
+
+        return load_from_memory(name, tokenizer)
     if name is None or name == BUNDLED:
-        return NativeBackend(BUNDLED, checkpoint.load(BUNDLED_FOLDER))
+        return _load_checkpoint(BUNDLED, BUNDLED_FOLDER, tokenizer)
+    if not isinstance(name, str | os.PathLike):
+        raise LabError(f"load takes a name, a folder or a model, not a {type(name).__name__}")
+
     name, folder = str(name), Path(name).expanduser()
     if not folder.is_dir() and (folder.exists() or not _HUB_NAME.fullmatch(name)):
         raise LabError(f"{name} is neither a model's folder nor a hub name", "unknown", name=name)
     if folder.is_dir() and not _is_hugging_face(folder):
-        return NativeBackend(name, checkpoint.load(folder))
+        return _load_checkpoint(name, folder, tokenizer)
+    _check_hub_installed(name)
+    from .hub.loading import load_hub_model
+
+    return load_hub_model(name, folder if folder.is_dir() else None, progress, tokenizer)
+
+
+def _load_checkpoint(name: str, folder: Path, tokenizer: Any) -> Backend:
+    if tokenizer is not None:
+        raise LabError(f"{name} has its own tokenizer, and cannot be given another")
+    return NativeBackend(name, checkpoint.load(folder))
+
+
+def _check_hub_installed(name: str) -> None:
     if not hub_installed():
         raise LabError(
             f"{name} is no checkpoint folder, and hub models need the hub extra: "
             'in the project\'s folder, run pip install ".[hub]"',
             "no_hub",
         )
-    from .hub.loading import load_hub_model
-
-    return load_hub_model(name, folder if folder.is_dir() else None, progress)
 
 
 def _is_hugging_face(folder: Path) -> bool:
     config = folder / checkpoint.CONFIG
-    return config.is_file() and b'"model_type"' in config.read_bytes()
+    if config.is_file():
+        return b'"model_type"' in config.read_bytes()
+    return (folder / "adapter_config.json").is_file()

@@ -1,5 +1,6 @@
 """The backend for encoder-only, decoder-only and encoder-decoder models from transformers."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -9,15 +10,18 @@ import torch
 from torch import Tensor
 
 from ...decoding import Ids, NextLogits, parent_rows
-from ...probe import Probe
+from ...probe import NO_PROBE, Probe
 from ..backend import Backend, Padded, Part
 from . import description, probing
+from .own_attention import take_over_attention
 from .probing import Call
 from .tokenizer import HubTokenizer
-from .trial import Layer, Trial, last_norm, read_layer, watch
+from .trial import Layer, Trial, last_norm, read_layer, same, watch
 from .weights import HubWeights
 
 Head = Literal["tokens", "labels", "none"]  # what a model's output layer scores
+
+_ANY_TOKEN = 5  # for trial runs; the lowest ids are often special
 
 
 class HubBackend(Backend):
@@ -25,49 +29,101 @@ class HubBackend(Backend):
 
     tokenizer: HubTokenizer
 
-    @torch.no_grad()
-    def __init__(self, name: str, network: Any, tokenizer: Any, head: Head, causal: bool) -> None:
+    def __init__(self, name: str, network: Any, tokenizer: Any, head: Head) -> None:
         super().__init__(name)
         self.network = network.eval().requires_grad_(False)
         self._head = head
-        self._stacks = description.find_stacks(network, causal)
+        if head == "labels" and network.config.is_encoder_decoder:
+            raise NotImplementedError("it classifies with both an encoder and a decoder")
         self._read_special_ids(tokenizer)
-        for stack_name, stack in self._stacks.items():
-            for module in stack.layers:
-                probing.probe_layer(module, stack_name)
-
-        source, target = self.pad([(5, 6, 7)]), self.pad([(8, 9, 10)])
-        trial = watch(network, self._stacks, lambda probe: self._run(source, target, probe))
+        trial = self._take_over()
         names = [layer for stack in self._stacks for layer in trial.layers(stack)]
         layers = {layer: read_layer(trial, layer) for layer in names}
-        max_tokens = int(min(description.MOST_TOKENS, tokenizer.model_max_length))
-        counted = network.base_model if head == "none" else network
-        info = description.describe(counted, self._stacks, trial, layers, max_tokens=max_tokens)
+
+        probe, repeated = Probe(record=True), self.pad([(_ANY_TOKEN,) * 2])
+        with probing.probing(Call(probe, [])):
+            self._run(repeated, repeated, probe)
+        first_stack = next(iter(self._stacks.values())).module
+        positions, table = description.find_positions(first_stack, probe.tensors)
+
+        shown = network.base_model if head == "none" else network
+        info = description.describe(shown, self._stacks, trial, layers, positions)
+        limits = [info.max_tokens, tokenizer.model_max_length]
+        if table is not None and positions != "rotary":
+            limits.append(len(table))
         labels = network.config.id2label if head == "labels" else {}
         self.info = replace(
             info,
             vocab_size=trial.tensors["logits"].size(-1) if head == "tokens" else info.vocab_size,
+            max_tokens=int(min(limits)),
             predicts=head == "tokens",
             labels=tuple(str(labels[i]) for i in sorted(labels)),
             chats=head == "tokens" and info.has_decoder and bool(tokenizer.chat_template),
         )
-        self.tokenizer = HubTokenizer(tokenizer, self.info)
-        _, positions = description.find_positions(next(iter(self._stacks.values())).module, trial)
-        self.weights = HubWeights(network, self.info, trial, layers, positions)
+        self.tokenizer = HubTokenizer(tokenizer, self.info, len(self._table().weight))
+        self.weights = HubWeights(network, self.info, trial, layers, table)
         self._install_hooks(trial, layers)
 
     def _read_special_ids(self, tokenizer: Any) -> None:
-        configs = getattr(self.network, "generation_config", None), self.network.config, tokenizer
+        config = self.network.config.get_text_config()
+        places = getattr(self.network, "generation_config", None), config, tokenizer
 
         def find(name: str) -> Ids:
-            values = [getattr(config, name, None) for config in configs]
+            values = [getattr(place, name, None) for place in places]
             value = next((value for value in values if value is not None), [])
             return tuple(value) if isinstance(value, list) else (value,)
 
         self.end_ids = frozenset(find("eos_token_id"))
-        self.pad_id = tokenizer.pad_token_id or 0
+        usable = range(len(self._table().weight))
+        self.pad_id = next(i for i in (*find("pad_token_id"), *self.end_ids, 0) if i in usable)
+        if self._head == "labels":  # a decoder classifies at the last token that is not this one
+            config.pad_token_id = self.pad_id
         if self.network.config.is_encoder_decoder:
+            self.forced_ids = find("forced_bos_token_id")
             self.start_ids = find("decoder_start_token_id")
+            if not self.start_ids and self.network.config.model_type in ("mbart", "plbart"):
+                # These move a target's last token, the code of its language, to the front.
+                self.start_ids = tuple(tokenizer(text_target="a")["input_ids"][-1:])
+            self.start_ids = self.start_ids or find("bos_token_id") or (self.pad_id,)
+
+    def _table(self) -> Any:
+        return self.network.get_input_embeddings()
+
+    def _take_over(self) -> Trial:
+        """Put our attention in place of the model's, and check that the result is the same."""
+        network = self.network
+        source, target = self.pad([(_ANY_TOKEN, 6, 7)]), self.pad([(8, 9, 10)])
+        probing.use_attention(network, "eager")
+        self._stacks = description.find_stacks(network, self._decodes())
+        expected = self._run(source, target, NO_PROBE)
+
+        layers = [layer for stack in self._stacks.values() for layer in stack.layers]
+        if any(probing.accepts_our_attention(layer) for layer in layers):
+            for stack in self._stacks.values():
+                probing.use_attention(stack.module, probing.IMPLEMENTATION)
+        else:
+            for layer in layers:
+                take_over_attention(layer)
+        for name, stack in self._stacks.items():
+            for layer in stack.layers:
+                probing.probe_layer(layer, name)
+
+        trial, found = watch(network, lambda probe: self._run(source, target, probe))
+        if not expected.isfinite().all():
+            raise NotImplementedError("its outputs are not numbers")
+        if not same(found, expected, tolerance=1e-3):
+            raise NotImplementedError("its attention is not softmax(scale · q kᵀ + bias) v")
+        return trial
+
+    def _decodes(self) -> bool:
+        """Whether a lone stack is a decoder: it generates, or no token sees a later one."""
+        if self.network.config.is_encoder_decoder:
+            return True
+        if self._head == "tokens":
+            return bool(self.network.can_generate())
+        ids = torch.tensor([[_ANY_TOKEN, 6], [_ANY_TOKEN, 7]])
+        hidden = self.network.base_model(input_ids=ids, attention_mask=torch.ones_like(ids))[0]
+        return same(hidden[0, 0], hidden[1, 0], tolerance=1e-6)
 
     def _install_hooks(self, trial: Trial, layers: dict[str, Layer]) -> None:
         """Name the tensors whose modules the trial run has found."""
@@ -112,7 +168,7 @@ class HubBackend(Backend):
 
     def _run(
         self, source: Padded, target: Padded, probe: Probe, segments: Tensor | None = None
-    ) -> None:
+    ) -> Tensor:
         first = source if "encoder" in self._stacks else target
         inputs: dict[str, Any] = {"input_ids": first.ids, "attention_mask": first.real.long()}
         if segments is not None:
@@ -123,10 +179,9 @@ class HubBackend(Backend):
             inputs["decoder_input_ids"] = target.ids
             inputs["decoder_attention_mask"] = target.real.long()
         if self._head == "none":
-            self.network.base_model(**inputs)
-            return
+            return self.network.base_model(**inputs)[0]
         logits = self.network(**inputs, return_dict=True).logits
-        probe("logits", logits[:, None] if self._head == "labels" else logits)
+        return probe("logits", logits[:, None] if self._head == "labels" else logits)
 
     def _segments(self, source: Padded) -> Tensor | None:
         """For an encoder that is told so, 0 on the first sentence of a pair and 1 on the second."""
@@ -141,12 +196,14 @@ class HubBackend(Backend):
             with probing.probing(Call(probe, ["encoder"])):
                 memory = self._stacks["encoder"].module(input_ids=torch.tensor([source]))[0]
             probe.inside("encoder").check_edits()
+        parameters = inspect.signature(self.network.forward).parameters
+        keyword = "cache" if "cache" in parameters else "past_key_values"
         cache: Any = None
         previous: Sequence[Ids] = ()
 
         def next_logits(outputs: Sequence[Ids]) -> np.ndarray:
             nonlocal cache, previous
-            if parents := parent_rows(outputs, previous):
+            if cache is not None and (parents := parent_rows(outputs, previous)):
                 if parents != list(range(len(previous))):
                     cache.reorder_cache(torch.tensor(parents))
                 fed = torch.tensor([ids[-1:] for ids in outputs])
@@ -157,9 +214,11 @@ class HubBackend(Backend):
             if memory is not None:
                 memories = memory.expand(len(fed), -1, -1)
                 inputs = {"decoder_input_ids": fed, "encoder_outputs": (memories,)}
+            if cache is not None:
+                inputs[keyword] = cache
             with probing.probing(Call(probe, ["decoder"], position=-1)):
-                result = self.network(**inputs, cache=cache, use_cache=True, return_dict=True)
-            cache, previous = result.past_key_values, outputs
+                result = self.network(**inputs, use_cache=True, return_dict=True)
+            cache, previous = result.get("past_key_values"), outputs
             return result.logits[:, -1].numpy()
 
         return next_logits
@@ -171,7 +230,7 @@ class HubBackend(Backend):
         depths = {stack: self.info.shapes[stack][0] for stack in self._stacks}
         stack, depth = list(depths.items())[-1]
         probe = Probe(["logits"], {f"{stack}.{depth - 1}.output": lambda _: vectors})
-        tokens = self.pad([(5,)] * len(vectors))
+        tokens = self.pad([(_ANY_TOKEN,)] * len(vectors))
         self._forward(tokens, tokens, probe, None, first_layers=depths)
         return probe.tensors["logits"].numpy().reshape(*hidden.shape[:-1], -1)
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...trace import SITES, site
 from ..architecture import Architecture, Positions
-from .trial import Layer, Step, Trial, is_linear, is_norm
+from .trial import Layer, Step, Trial, is_linear, is_norm, same
 from .weights import read_norm
 
 MOST_TOKENS = 512
@@ -21,11 +21,14 @@ class Stack:
     layers: nn.ModuleList
 
 
-def find_stacks(network: Any, causal: bool) -> dict[str, Stack]:
-    if network.config.is_encoder_decoder:
+def find_stacks(network: Any, decodes: bool) -> dict[str, Stack]:
+    config = network.config
+    if config.is_encoder_decoder:
         modules = {"encoder": network.get_encoder(), "decoder": network.get_decoder()}
+    elif config.get_text_config() is not config:  # the language half of a model that also sees
+        modules = {"decoder": network.get_decoder()}
     else:
-        modules = {"decoder" if causal else "encoder": network.base_model}
+        modules = {"decoder" if decodes else "encoder": network.base_model}
     return {name: Stack(module, _find_layers(module)) for name, module in modules.items()}
 
 
@@ -41,75 +44,91 @@ def describe(
     stacks: dict[str, Stack],
     trial: Trial,
     layers: dict[str, Layer],
-    *,
-    max_tokens: int,
+    positions: Positions,
 ) -> Architecture:
     config, seen = network.config.get_text_config(), trial.tensors
-    shapes = {}
-    for kind, (stack, _) in SITES.items():
-        if site(kind, 0) in trial.attention:
-            shapes[kind] = len(trial.layers(stack)), seen[f"{site(kind, 0)}.q"].size(1)
-    a_site = next(iter(trial.attention))
-    options = trial.attention[a_site][1]
-    last_layer = list(layers)[-1]
+    options = [options for _, options in trial.attention.values()]
+    first_site, last_layer = next(iter(trial.attention)), list(layers)[-1]
     d_model = seen[f"{last_layer}.output"].size(-1)
     sublayers = [sublayer for layer in layers.values() for sublayer in layer.sublayers.values()]
-    norms = [read_norm(step.module) for step in trial.steps if step.layer and is_norm(step.module)]
-
-    positions, table = find_positions(next(iter(stacks.values())).module, trial)
-    if table is not None and positions != "rotary":
-        max_tokens = min(max_tokens, len(table))
-    # The feed-forward network is all that runs after the last W^O.
     steps = [step for step in trial.steps if step.layer == last_layer]
-    last_projection = [s.projection for s in layers[last_layer].sublayers.values() if s.projection]
-    feed_forward = _feed_forward(steps[steps.index(last_projection[-1]) + 1 :], d_model, config)
+    norms = [read_norm(step.module) for step in steps if is_norm(step.module)]
+    # The feed-forward network is all that runs after the last W^O.
+    projections = [s.projection for s in layers[last_layer].sublayers.values() if s.projection]
+    feed_forward = steps[steps.index(projections[-1]) + 1 :]
     return Architecture(
-        shapes=shapes,
-        kv_heads=options["kv_heads"],
+        shapes=_shapes(trial),
+        kv_heads=options[0]["kv_heads"],
         d_model=d_model,
-        d_k=seen[f"{a_site}.q"].size(-1),
+        d_k=seen[f"{first_site}.q"].size(-1),
         vocab_size=len(network.get_input_embeddings().weight),
-        max_tokens=min(max_tokens, getattr(config, "max_position_embeddings", None) or max_tokens),
-        scale=float(seen[f"{a_site}.scale"]),
+        max_tokens=min(MOST_TOKENS, getattr(config, "max_position_embeddings", 0) or MOST_TOKENS),
+        scale=float(seen[f"{first_site}.scale"]),
         positions=positions,
         norm_place=layers[last_layer].norm_place,
-        parameters=count_parameters(network, stacks, trial, layers),
+        parameters=_count_parameters(network, stacks, trial, layers),
         causal="decoder" not in stacks or not seen["decoder.0.self.mask"].triu(1).any(),
         norm="rms" if norms and norms[0] and not norms[0].centred else "layer",
         readable_norms=all(s.norm and read_norm(s.norm.module) for s in sublayers),
         additive=all(sublayer.update for sublayer in sublayers),
         parallel=layers[last_layer].parallel,
-        cap=options["softcap"],
-        **feed_forward,
+        activation=_activation(config),
+        window=_window(config, options),
+        cap=options[0]["softcap"],
+        **_feed_forward(feed_forward, d_model, config),
     )
 
 
-def _feed_forward(steps: list[Step], d_model: int, config: Any) -> dict[str, Any]:
+def _shapes(trial: Trial) -> dict[str, tuple[int, int]]:
+    shapes = {}
+    for kind, (stack, _) in SITES.items():
+        if site(kind, 0) in trial.attention:
+            layers = range(len(trial.layers(stack)))
+            queries = [trial.tensors[f"{site(kind, layer)}.q"] for layer in layers]
+            if any(q.shape != queries[0].shape for q in queries):
+                raise NotImplementedError("its layers differ in the number or the size of heads")
+            shapes[kind] = len(layers), queries[0].size(1)
+    return shapes
+
+
+def _activation(config: Any) -> str:
     names = "hidden_activation", "hidden_act", "dense_act_fn", "activation_function", "activation"
-    activation = next((getattr(config, n) for n in names if getattr(config, n, None)), "gelu")
+    found = [getattr(config, name) for name in (*names, "afn") if getattr(config, name, None)]
+    return str(found[0]) if found else "gelu"  # what the families with no such setting use
+
+
+def _window(config: Any, options: list[dict[str, Any]]) -> int | None:
+    if "local" in getattr(config, "attention_layers", ()):
+        return int(config.window_size)
+    windows = [each["sliding_window"] for each in options if each.get("sliding_window")]
+    if windows or getattr(config, "layer_types", None):
+        return min(windows, default=None)
+    return getattr(config, "sliding_window", None)
+
+
+def _feed_forward(steps: list[Step], d_model: int, config: Any) -> dict[str, Any]:
     linear = [step for step in steps if is_linear(step.module)]
+    for step in steps:
+        # A mixture keeps the matrices of all its experts in stacks: (experts, rows, columns).
+        stacked = [p for p in step.module.parameters() if p.dim() == 3]
+        if stacked and hasattr(config, "num_experts_per_tok"):
+            sizes = [p[0].numel() // d_model for p in stacked]
+            shared = [each.input.size(-1) for each in linear if each.output.size(-1) == d_model]
+            return {
+                "d_ff": min(sizes),
+                "gated": sum(sizes) == 3 * min(sizes),
+                "experts": (config.num_experts_per_tok, len(stacked[0])),
+                "shared_d_ff": shared[-1] if shared else 0,
+            }
+    if len(linear) < 2 or any(hasattr(step.module, "experts") for step in steps):
+        raise NotImplementedError("its feed-forward network is of a kind that cannot be described")
     d_ff = linear[-1].input.size(-1)
-    # A gate doubles what the first matrices make, whether they are stored as two or as one.
-    made = sum(step.output.size(-1) for step in linear[:-1])
-    return {"activation": str(activation), "d_ff": d_ff, "gated": made == 2 * d_ff}
+    # A gate doubles what is made from the input, whether by two matrices or by one wide one.
+    made = sum(step.output.size(-1) for step in linear[:-1] if same(step.input, linear[-2].input))
+    return {"d_ff": d_ff, "gated": made == 2 * d_ff}
 
 
-def find_positions(stack: nn.Module, trial: Trial) -> tuple[Positions, Tensor | None]:
-    """The kind of position signal, and its table or its rotary frequencies."""
-    for name, module in stack.named_modules():
-        if isinstance(frequencies := getattr(module, "inv_freq", None), Tensor):
-            return "rotary", frequencies
-        if "relative_attention_bias" in name:
-            return "relative", None
-        if isinstance(module, nn.Embedding) and ("position" in name or name.endswith("wpe")):
-            # BART and RoBERTa leave their first rows unused.
-            unused = 0 if module.padding_idx is None else module.padding_idx + 1
-            table = module.weight[getattr(module, "offset", unused) :]
-            return ("sinusoidal" if "Sinusoidal" in type(module).__name__ else "learned"), table
-    return "none", None
-
-
-def count_parameters(
+def _count_parameters(
     network: nn.Module, stacks: dict[str, Stack], trial: Trial, layers: dict[str, Layer]
 ) -> Counter[str]:
     def inside(modules: Any) -> set[torch.nn.Parameter]:
@@ -128,3 +147,46 @@ def count_parameters(
     for parameter in network.parameters():
         counts[next(part for part in parts if parameter in parts[part])] += parameter.numel()
     return counts
+
+
+def find_positions(stack: nn.Module, repeated: dict[str, Tensor]) -> tuple[Positions, Tensor | None]:
+    """The kind of position signal, and its table or its rotary frequencies.
+
+    `repeated` is the recording of one token said several times. Wherever two of those copies
+    first differ, the model has told them their positions.
+    """
+
+    def differs(part: str) -> bool:
+        found = [x for name, x in repeated.items() if name.endswith(part)]
+        return any(not same(x[..., 0, :], x[..., 1, :]) for x in found)
+
+    if differs("coder.input"):
+        return _added_positions(stack)
+    if any(name.endswith(".bias") for name in repeated):
+        learned = any("rel" in name for name, _ in stack.named_parameters())
+        return ("relative" if learned else "alibi"), None
+    if differs(".self.k"):
+        return "rotary", _rotary_frequencies(stack)
+    return "none", None
+
+
+def _added_positions(stack: Any) -> tuple[Positions, Tensor | None]:
+    for name, module in stack.named_modules():
+        table = getattr(module, "weight", getattr(module, "weights", None))
+        if table is not None and ("position" in name or name.endswith("wpe")):
+            # BART and RoBERTa leave their first rows unused.
+            padding = getattr(module, "padding_idx", None)
+            unused = getattr(module, "offset", 0 if padding is None else padding + 1)
+            fixed = getattr(stack.config, "sinusoidal_pos_embds", False)
+            sinusoidal = fixed or "Sinusoidal" in type(module).__name__
+            return ("sinusoidal" if sinusoidal else "learned"), table[unused:]
+    return "sinusoidal", None  # with no parameters, it is worked out on the spot
+
+
+def _rotary_frequencies(stack: nn.Module) -> Tensor | None:
+    for name, tensor in [*stack.named_buffers(), *stack.named_parameters()]:
+        if name.endswith("inv_freq"):
+            return tensor
+        if "embed_positions" in name:  # for each position, the angles' sines and then cosines
+            return torch.atan2(*tensor[1].chunk(2))
+    return None

@@ -1,7 +1,10 @@
 """Finds a hub model's files on disk, or downloads them: safetensors only, and never code."""
 
-import logging
-from collections.abc import Callable
+import errno
+import io
+import json
+from collections.abc import Callable, Collection
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +17,9 @@ from ...errors import LabError
 
 Progress = Callable[[int, int], None]
 
-_SMALL_FILES = (".json", ".txt", ".model", ".spm")
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+_SMALL_FILES = (".json", ".txt", ".model", ".spm", ".codes", ".jinja")
 _TOKENIZERS = ("tokenizer.json", "vocab.*", "*.model")
-
-logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 
 
 def check_memory(name: str, needed: int) -> None:
@@ -28,10 +30,24 @@ def check_memory(name: str, needed: int) -> None:
         raise LabError(message, "memory", name=name, needed=needs, free=has)
 
 
-def check_safetensors(name: str, files: list[str]) -> None:
-    if not any(map(_is_weights, files)):
-        message = f"{name} has no safetensors weights, and other kinds can run code when opened"
-        raise LabError(message, "no_safetensors", name=name)
+def weight_files(name: str, files: Collection[str]) -> list[str]:
+    """Those of a model's files that hold its weights. It is refused if there are none."""
+    if _WEIGHTS in files:
+        return [_WEIGHTS]
+    if shards := [file for file in files if fnmatch(file, "model*.safetensors")]:
+        return shards
+    if "adapter_config.json" in files:
+        raise adapter_error(name)
+    message = f"{name} has no safetensors weights, and other kinds can run code when opened"
+    raise LabError(message, "no_safetensors", name=name)
+
+
+def adapter_error(name: str) -> LabError:
+    message = (
+        f"{name} is a LoRA or other adapter, which only changes another model: "
+        "merge the two with PEFT's merge_and_unload(), and load the result"
+    )
+    return LabError(message, "adapter", name=name)
 
 
 def fetch(name: str, progress: Progress | None) -> Path:
@@ -43,54 +59,84 @@ def fetch(name: str, progress: Progress | None) -> Path:
         return _download(name, progress)
     except LabError:
         raise
-    except errors.HfHubHTTPError as error:
-        if error.response.status_code >= 500:
-            raise _offline(name) from error
-        message = f"{name} is not a folder here, and the hub has no public model of that name"
-        raise LabError(message, "unknown", name=name) from error
-    except Exception as error:  # each HTTP library has its own family of connection errors
-        raise _offline(name, f" ({error})") from error
-
-
-def _offline(name: str, cause: str = "") -> LabError:
-    message = f"{name} is not on this computer, and it could not be downloaded{cause}"
-    return LabError(message, "offline", name=name)
-
-
-def _is_weights(file: str) -> bool:
-    return file.startswith("model") and file.endswith(".safetensors")
+    except Exception as error:  # each HTTP library has its own family of errors
+        raise _explained(name, error) from error
 
 
 def _is_complete(folder: Path) -> bool:
+    needed = {_WEIGHTS}
+    if (folder / _INDEX).exists() and not (folder / _WEIGHTS).exists():
+        try:
+            needed = set(json.loads((folder / _INDEX).read_bytes())["weight_map"].values())
+        except (ValueError, KeyError):
+            return False
     has_tokenizer = any(any(folder.glob(pattern)) for pattern in _TOKENIZERS)
-    return has_tokenizer and any(_is_weights(file.name) for file in folder.iterdir())
+    return has_tokenizer and all((folder / file).exists() for file in needed)
 
 
 def _download(name: str, progress: Progress | None) -> Path:
-    listed = [file.rfilename for file in hub.model_info(name, timeout=10).siblings or []]
-    files = [file for file in listed if "/" not in file]
-    check_safetensors(name, files)
-    sizes = {
-        file: hub.get_hf_file_metadata(hub.hf_hub_url(name, file)).size or 0
-        for file in filter(_is_weights, files)
-    }
-    total, done = sum(sizes.values()), 0
+    listed = hub.model_info(name, files_metadata=True, timeout=10).siblings or []
+    sizes = {file.rfilename: file.size or 0 for file in listed if "/" not in file.rfilename}
+    weights = weight_files(name, sizes)
+    total = sum(sizes[file] for file in weights)
     check_memory(name, total)
 
-    class Bar(tqdm):  # type: ignore[type-arg]
-        """Hands the hub's progress to the caller."""
+    # The weights come last, so a folder that has all of them has everything.
+    small = [file for file in sizes if file.endswith(_SMALL_FILES)]
+    silent = _reporting_bar(lambda count: None)
+    folder = Path(hub.snapshot_download(name, allow_patterns=small, tqdm_class=silent))
+    done = already = sum(sizes[file] for file in weights if (folder / file).exists())
 
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(disable=True)
+    def report(count: int) -> None:
+        nonlocal done
+        done = min(max(done, already + count), total)
+        if progress:
+            progress(done, total)
+
+    bar = _reporting_bar(report)
+    return Path(hub.snapshot_download(name, allow_patterns=weights, tqdm_class=bar))
+
+
+def _reporting_bar(report: Callable[[int], None]) -> Any:
+    """The hub makes one bar for bytes received and one for bytes written. Each counts alone."""
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
 
         def update(self, n: float | None = 1) -> None:
-            nonlocal done
-            done += int(n or 0)
-            if progress:
-                progress(min(done, total), total)
+            self.n += n or 0
+            if self.unit == "B":
+                report(int(self.n))
 
-    # The config comes last: a download counts as complete only once it is there.
-    small = [file for file in files if file.endswith(_SMALL_FILES) and file != "config.json"]
-    for file in [*small, *sizes]:
-        hub.hf_hub_download(name, file, tqdm_class=Bar)
-    return Path(hub.hf_hub_download(name, "config.json", tqdm_class=Bar)).parent
+    return Bar
+
+
+def _explained(name: str, error: BaseException) -> LabError:
+    """The hub's library wraps some errors in others, and the innermost has the real cause."""
+    cause: BaseException | None = error
+    while cause is not None:
+        status = cause.response.status_code if isinstance(cause, errors.HfHubHTTPError) else 0
+        if isinstance(cause, errors.GatedRepoError):
+            message = f"{name} is gated: accept its terms on the hub, then run hf auth login"
+            return LabError(message, "gated", name=name)
+        if status == 429:
+            message = f"the hub refused {name} for too many requests; try again in a few minutes"
+            return LabError(message, "rate_limit", name=name)
+        if status in (401, 404) or isinstance(cause, errors.HFValidationError):
+            message = f"{name} is not a folder here, and the hub has no public model of that name"
+            return LabError(message, "unknown", name=name)
+        if status >= 500:
+            message = f"{name} could not be downloaded: the hub failed with status {status}"
+            return LabError(message, "hub_down", name=name, status=status)
+        if getattr(cause, "errno", None) == errno.ENOSPC or "No space left" in str(cause):
+            message = f"the disk is full, so {name} could not be downloaded"
+            return LabError(message, "disk_full", name=name)
+        if isinstance(cause, OSError) and cause.errno in (errno.EACCES, errno.EROFS):
+            message = f"{name} could not be saved: {hub.constants.HF_HUB_CACHE} is not writable"
+            return LabError(message, "not_writable", name=name)
+        cause = cause.__cause__
+    reason = str(error).partition("\n")[0]
+    message = f"{name} is not on this computer, and it could not be downloaded ({reason})"
+    return LabError(message, "offline", name=name)

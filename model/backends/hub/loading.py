@@ -1,74 +1,155 @@
 """Loads a transformers model, or says in one sentence why it cannot be shown."""
 
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from torch import nn
 from transformers import AutoConfig, AutoTokenizer
 
 from ...errors import LabError
 from ...store.checkpoint import BUILD_LOCK
-from .backend import HubBackend
-from .files import Progress, check_memory, check_safetensors, fetch
-from .probing import IMPLEMENTATION, register_attention
-
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+from .backend import Head, HubBackend
+from .files import Progress, adapter_error, check_memory, fetch, weight_files
 
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_LANGUAGE_HEADS = ("LM", "LMHeadModel", "ForConditionalGeneration", "MTModel")
 
 
-def load_hub_model(name: str, folder: Path | None, progress: Progress | None) -> HubBackend:
+def load_hub_model(
+    name: str, folder: Path | None, progress: Progress | None, tokenizer: Any = None
+) -> HubBackend:
     folder = folder or fetch(name, progress)
-    check_safetensors(name, [file.name for file in folder.iterdir()])
-    try:
-        with BUILD_LOCK:
-            return _load(name, folder)
-    except LabError:
-        raise
-    except Exception as error:  # other people's models fail in every way that Python has
-        reason = str(error).strip().split("\n")[0][:200] or type(error).__name__
-        message = f"{name} is not a Transformer that can be shown here: {reason}"
-        raise LabError(message, "unsupported", name=name, reason=reason) from error
+    weight_files(name, [file.name for file in folder.iterdir()])
+    with BUILD_LOCK, _quietly(), _refusing(name):
+        network, head = _read_network(name, folder)
+        if tokenizer is not None:
+            return HubBackend(name, network, _own_tokenizer(tokenizer), head)
+        tokenizer = AutoTokenizer.from_pretrained(folder, **_LOCAL)
+        if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+            raise LabError(f"{name} has no tokenizer files", "no_tokenizer", name=name)
+        return HubBackend(name, network, tokenizer, head)
 
 
-def _load(name: str, folder: Path) -> HubBackend:
+def load_from_memory(network: Any, tokenizer: Any) -> HubBackend:
+    """The backend gets its own copy of the modules, which reads the same weights."""
+    network = getattr(network, "_orig_mod", network)  # from inside torch.compile
+    name = getattr(network, "name_or_path", "") or type(network).__name__
+    if any("lora_" in path for path, _ in network.named_parameters()):
+        raise adapter_error(name)
+    if not isinstance(network, transformers.PreTrainedModel):
+        message = f"{name} is not a transformers model; model.capture records any torch module"
+        raise LabError(message)
+    tokenizer = _own_tokenizer(tokenizer)
+    with BUILD_LOCK, _quietly(), _refusing(name), torch.inference_mode(False):
+        if network.main_input_name != "input_ids":
+            raise NotImplementedError("it does not read text; model.capture can record it")
+        parameters = list(network.parameters())
+        if any(p.is_meta or not p.is_floating_point() for p in parameters):
+            raise NotImplementedError("its weights are quantised, or not all in memory")
+        converted = [p for p in parameters if not p.is_cpu or p.dtype != torch.float32]
+        check_memory(name, 4 * sum(p.numel() for p in converted))
+        shared = {
+            id(p): nn.Parameter(p.detach().to("cpu", torch.float32), requires_grad=False)
+            for p in parameters
+        }
+        own = nn.Module.float(copy.deepcopy(network, shared)).cpu()
+        return HubBackend(name, own, tokenizer, _head_of(own))
+
+
+def _own_tokenizer(tokenizer: Any) -> Any:
+    """A copy, because each call changes a tokenizer's settings for padding and truncation."""
+    if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
+        raise LabError("give the model's transformers tokenizer: load(network, tokenizer=…)")
+    return copy.deepcopy(tokenizer)
+
+
+def _head_of(network: Any) -> Head:
+    classes = [kind.__name__ for kind in type(network).__mro__]
+    if any(name.endswith("ForSequenceClassification") for name in classes):
+        return "labels"
+    if any(name.endswith(_LANGUAGE_HEADS) for name in classes):
+        return "tokens"
+    return "none"
+
+
+def _read_network(name: str, folder: Path) -> tuple[Any, Head]:
+    stored, _ = transformers.PreTrainedConfig.get_config_dict(folder, local_files_only=True)
+    if stored.get("model_type") not in transformers.CONFIG_MAPPING:
+        if "auto_map" in stored:
+            raise NotImplementedError("it needs code of its own, which is never run here")
+        raise NotImplementedError(f"transformers does not know its type, {stored.get('model_type')}")
     config = AutoConfig.from_pretrained(folder, **_LOCAL)
-    register_attention()
-    kind = _model_class(config)
+    if getattr(config, "quantization_config", None):
+        raise NotImplementedError("its weights are quantised")
+    saved_as = (config.architectures or [""])[0]
+    kind = _model_class(config, saved_as)
     with torch.device("meta"):  # counts the parameters without making them
         check_memory(name, 4 * kind.from_config(config, trust_remote_code=False).num_parameters())
     network, report = kind.from_pretrained(
         folder,
-        attn_implementation=IMPLEMENTATION,
+        attn_implementation="eager",
         dtype=torch.float32,
         use_safetensors=True,
         output_loading_info=True,
         **_LOCAL,
     )
+
+    head = _head_of(network)
     missing = sorted(report["missing_keys"])
-    # An encoder saved for classifying or embedding has no output layer, and is still worth a look.
-    in_body = [key for key in missing if key.startswith(network.base_model_prefix + ".")]
-    if needed := (missing if network.can_generate() else in_body):
-        raise LabError(f"{name} lacks the weights {', '.join(needed[:3])}")
-    tokenizer = AutoTokenizer.from_pretrained(folder, **_LOCAL)
-    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
-        raise LabError(f"{name} has no tokenizer files")
-    return HubBackend(
-        name, network, tokenizer, "none" if missing else "tokens", network.can_generate()
-    )
+    # A model saved for embedding or tagging has no output layer, and is still worth a look.
+    other_task = saved_as.endswith(("ForTokenClassification", "ForQuestionAnswering"))
+    needs_head = head == "labels" or (network.can_generate() and saved_as.endswith(_LANGUAGE_HEADS))
+    if head == "tokens" and not needs_head and (missing or other_task):
+        head = "none"
+        missing = [key for key in missing if key.startswith(network.base_model_prefix + ".")]
+    if missing:
+        weights = ", ".join(missing[:3])
+        raise LabError(f"{name} lacks the weights {weights}", "lacks", name=name, weights=weights)
+    return network, head
 
 
-def _model_class(config: Any) -> Any:
+def _model_class(config: Any, saved_as: str) -> Any:
+    if saved_as.endswith("ForSequenceClassification"):
+        return transformers.AutoModelForSequenceClassification
+    if saved_as.endswith("EncoderModel"):  # the encoder of a T5, alone
+        return transformers.AutoModelForTextEncoding
+    kind = type(config)
     if config.is_encoder_decoder:
-        choices = [(transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING, "Seq2SeqLM")]
-    else:
-        choices = [
-            (transformers.MODEL_FOR_MASKED_LM_MAPPING, "MaskedLM"),
-            (transformers.MODEL_FOR_CAUSAL_LM_MAPPING, "CausalLM"),
-        ][getattr(config, "is_decoder", False) :]
-    for mapping, task in choices:
-        if type(config) in mapping:
-            return getattr(transformers, f"AutoModelFor{task}")
+        if kind in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
+            return transformers.AutoModelForSeq2SeqLM
+    elif kind in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", 0):
+        return transformers.AutoModelForMaskedLM
+    elif kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return transformers.AutoModelForCausalLM
     raise NotImplementedError(f"{config.model_type} is not a language model")
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except LabError:
+        raise
+    except Exception as error:  # other people's models fail in every way that Python has
+        reason = str(error).strip().split("\n")[0][:200] or type(error).__name__
+        message = f"{name} cannot be shown here: {reason}"
+        raise LabError(message, "unsupported", name=name, reason=reason) from error
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without transformers' reports and progress bars, whose settings are then put back."""
+    logging = transformers.logging
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

@@ -4,6 +4,7 @@ The attention function and the hooks are installed once and keep nothing. Each f
 the call that it is part of in a context variable, so threads never see one another's tensors.
 """
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,12 +14,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AttentionInterface, AttentionMaskInterface
+from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedConfig
 from transformers.masking_utils import eager_mask
 
 from ...probe import Probe
 
 IMPLEMENTATION = "attention_lab"
+_HIDDEN = -5000  # models hide a key by adding anything from −10,000 to −∞ to its score
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Call:
     position: int | None = None  # the only one for which logits are wanted
     stack: str = ""
     layer: int = -1
+    shape: tuple[int, ...] = ()  # of this layer's input: (B, n, d_model)
     attended: int = 0  # attention sublayers that have run in this layer
     handed_on: tuple[Any, ...] | None = None  # what the last layer returned beside its output
     on_attention: Callable[..., None] | None = None  # told of each, during the trial run
@@ -77,26 +80,47 @@ def attention(
         call.on_attention(module, kv_heads=key.size(1), softcap=softcap, **options)
     if (sharers := query.size(1) // key.size(1)) > 1:  # grouped keys and values
         key, value = key.repeat_interleave(sharers, 1), value.repeat_interleave(sharers, 1)
+    scale = query.size(-1) ** -0.5 if scaling is None else scaling
+    if scale == 1 and isinstance(getattr(module, "scaling", None), float):
+        query, scale = query / module.scaling, module.scaling  # OPT has scaled q beforehand
+    mask, bias = _mask_and_bias(attention_mask, position_bias, query.size(2), key.size(2))
+
     q, k, v = probe("q", query), probe("k", key), probe("v", value)
-    scale = q.size(-1) ** -0.5 if scaling is None else scaling
     scores = (q @ k.transpose(-2, -1)).mul_(probe("scale", torch.tensor(scale)))
     if softcap is not None:
         scores = softcap * torch.tanh(scores / softcap)
-    if position_bias is not None:
-        scores += probe("bias", position_bias)
-    if attention_mask is None:
-        mask = torch.ones(1, 1, *scores.shape[2:], dtype=torch.bool)
-    else:
-        mask = attention_mask == 0
+    if bias is not None:
+        scores += probe("bias", bias.expand(-1, *scores.shape[1:]))
     if not (mask := probe("mask", mask)).all():
         scores.masked_fill_(~mask, torch.finfo(scores.dtype).min)
     weights = probe("weights", scores.softmax(dim=-1))
     return probe("heads", weights @ v).transpose(1, 2).contiguous(), weights
 
 
-def register_attention() -> None:
+def _mask_and_bias(
+    added: Tensor | None, bias: Tensor | None, queries: int, keys: int
+) -> tuple[Tensor, Tensor | None]:
+    """A model's "mask" is added to the scores, and some put a position bias into it too."""
+    if added is None:
+        return torch.ones(1, 1, queries, keys, dtype=torch.bool), bias
+    mask = added > _HIDDEN
+    if (rest := added.where(mask, 0)).any():
+        bias = rest if bias is None else bias + rest
+    return mask, bias
+
+
+def accepts_our_attention(layer: nn.Module) -> bool:
+    """Whether the layer's code looks its attention function up by name."""
+    files = {inspect.getmodule(type(module)) for module in layer.modules()}
+    return any(hasattr(file, "ALL_ATTENTION_FUNCTIONS") for file in files)
+
+
+def use_attention(network: nn.Module, implementation: str) -> None:
     AttentionInterface.register(IMPLEMENTATION, attention)
     AttentionMaskInterface.register(IMPLEMENTATION, eager_mask)  # or the causal mask would be lost
+    for module in network.modules():
+        if isinstance(config := getattr(module, "config", None), PreTrainedConfig):
+            config._attn_implementation = implementation
 
 
 def probe_layer(layer: nn.Module, stack: str) -> None:
@@ -113,6 +137,7 @@ def _run_layer(forward: Callable[..., Any], stack: str, *args: Any, **kwargs: An
     probe = call.in_layer()
 
     x = args[0] if args else kwargs.pop("hidden_states")
+    call.shape = x.shape
     if call.layer == 0:
         x = call.probe(f"{stack}.input", x)
     # The first layer always runs, since it may make something for the rest: T5's position bias.
@@ -148,7 +173,15 @@ def swap_output(module: nn.Module, swap: Swap) -> None:
 
 def in_layer(name: str) -> Swap:
     """Show the probe a tensor as `name` in whichever layer is running."""
-    return lambda call, x: call.in_layer()(name, x)
+
+    def swap(call: Call, x: Tensor) -> Tensor:
+        full_name = f"{call.stack}.{call.layer}.{name}"
+        if not call.probe.touches(full_name):
+            return call.probe(full_name, x)
+        # OPT puts the batch and the tokens on one axis, and Falcon goes on to write in place.
+        return call.probe(full_name, x.reshape(call.shape)).reshape(x.shape).clone()
+
+    return swap
 
 
 def named(name: str) -> Swap:

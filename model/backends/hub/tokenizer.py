@@ -17,7 +17,8 @@ _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
 class HubTokenizer(Tokenizer):
-    def __init__(self, tokenizer: Any, info: Architecture) -> None:
+    def __init__(self, tokenizer: Any, info: Architecture, embedded: int) -> None:
+        self._embedded = embedded  # the model has embeddings for the ids below this
         self._tokenizer = tokenizer
         self._info = info
         self._lock = threading.Lock()  # encoding a target switches the tokenizer's mode
@@ -96,7 +97,12 @@ class HubTokenizer(Tokenizer):
 
     def _ids(self, *texts: str, **options: Any) -> Ids:
         with self._lock:
-            return tuple(self._tokenizer(*texts, verbose=False, **options)["input_ids"])
+            ids = tuple(self._tokenizer(*texts, verbose=False, **options)["input_ids"])
+        if ids and max(ids) >= max(self._embedded, self._info.vocab_size):
+            token = self.label(max(ids))
+            message = f"the tokenizer has the token {token}, but the model has no embedding for it"
+            raise LabError(message, "no_embedding", token=token)
+        return ids
 
 
 def _whole(text: str) -> str:

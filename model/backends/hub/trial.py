@@ -53,14 +53,17 @@ class Layer:
     parallel: bool = False
 
 
-def watch(network: nn.Module, stacks: Iterable[str], run: Callable[[Probe], object]) -> Trial:
+def watch(network: nn.Module, run: Callable[[Probe], Tensor]) -> tuple[Trial, Tensor]:
+    """Call `run`, and return what happened along with its result."""
     trial = Trial()
-    call = Call(Probe(record=True), list(stacks))
+    call = Call(Probe(record=True), [])
     trial.tensors = call.probe.tensors
 
     def on_attention(module: nn.Module, **options: Any) -> None:
         if call.attended > 2 or (call.attended == 2 and call.stack != "decoder"):
             raise NotImplementedError("a layer holds more attention than the usual sublayers")
+        if options.get("s_aux") is not None:
+            raise NotImplementedError("its attention has sinks, so its rows do not sum to 1")
         sublayer = "self" if call.attended == 1 else "cross"
         trial.attention[f"{call.stack}.{call.layer}.{sublayer}"] = module, options
 
@@ -69,16 +72,20 @@ def watch(network: nn.Module, stacks: Iterable[str], run: Callable[[Probe], obje
         layer = f"{call.stack}.{call.layer}"
         if not call.stack or f"{layer}.output" in trial.tensors:
             layer = ""
-        if x is not None and y is not None:  # copies, since a later module may write in place
-            trial.steps.append(Step(module, x.clone(), y.clone(), layer, call.attended))
+        if x is not None and y is not None and x.dim() > 0 and y.dim() > 0:
+            # Copies, since a later module may write in place.
+            trial.steps.append(Step(module, x.detach().clone(), y.detach().clone(), layer, call.attended))
 
     call.on_attention = on_attention
     hooks = [m.register_forward_hook(on_return, with_kwargs=True) for m in network.modules()]
     with probing(call):
-        run(call.probe)
+        result = run(call.probe)
     for hook in hooks:
         hook.remove()
-    return trial
+    inputs = [name.removesuffix(".input") for name in trial.tensors if name.endswith(".input")]
+    if any(f"{name}.self" not in trial.attention for name in inputs if name[-1].isdigit()):
+        raise NotImplementedError("some of its layers have no softmax attention")
+    return trial, result
 
 
 def _first_tensor(value: Any) -> Tensor | None:
@@ -95,11 +102,11 @@ def is_linear(module: nn.Module) -> bool:
     return isinstance(module, nn.Linear | Conv1D)
 
 
-def same(a: Tensor, b: Tensor) -> bool:
+def same(a: Tensor, b: Tensor, tolerance: float = 1e-5) -> bool:
     """Equal but for rounding. Some models flatten the batch and the tokens into one axis."""
     if a.numel() != b.numel() or a.size(-1) != b.size(-1) or a.dtype != b.dtype:
         return False
-    return bool((a.flatten() - b.flatten()).abs().max() <= 1e-5 * b.abs().max())
+    return bool((a.flatten() - b.flatten()).abs().max() <= tolerance * b.abs().max())
 
 
 def norm_of(x: Tensor, steps: Iterable[Step]) -> Step | None:
@@ -130,11 +137,11 @@ def _as_post_norm(
     sublayers = {}
     for name, projection in projections.items():
         norm = norm_of(x + projection.output, steps)
-        if norm is None or same(x, output):
+        if norm is None:
             return None
         sublayers[name] = Sublayer(projection, projection, norm)
         x = norm.output.view_as(x)
-    norm = next(step for step in reversed(steps) if is_norm(step.module))
+    norm = [step for step in steps if is_norm(step.module)][-1]
     update = _update_between(x, norm.input, steps)
     if update is None or not same(norm.output, output):
         return None
