@@ -45,6 +45,8 @@ class Probe:
         self._prefix = ""
 
     def __call__(self, name: str, tensor: Tensor) -> Tensor:
+        if self._wanted is None and not self._edits:
+            return tensor
         name = self._prefix + name
         if self._edits:
             self._seen.add(name)

@@ -60,7 +60,12 @@ def load(
 def _load_checkpoint(name: str, folder: Path, tokenizer: Any) -> Backend:
     if tokenizer is not None:
         raise LabError(f"{name} has its own tokenizer, and cannot be given another")
-    return NativeBackend(name, checkpoint.load(folder))
+    loaded = checkpoint.load(folder)
+    # The same numbers, laid out column by column: a lone token then multiplies twice as fast.
+    for parameter in loaded.network.parameters():
+        if parameter.dim() == 2:
+            parameter.data = parameter.T.contiguous().T
+    return NativeBackend(name, loaded)
 
 
 def _check_hub_installed(name: str) -> None:

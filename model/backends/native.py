@@ -103,7 +103,7 @@ class NativeWeights(Weights):
         self._network = network
 
     def embedding_table(self) -> np.ndarray:
-        return self._array("embedding.weight")
+        return np.ascontiguousarray(self._array("embedding.weight"))
 
     def position_table(self, length: int) -> np.ndarray | None:
         config = self._network.config
@@ -127,7 +127,7 @@ class NativeWeights(Weights):
         return Norm(gain, bias, module.eps, centred=True)
 
     def unembedding(self) -> tuple[np.ndarray, np.ndarray]:
-        table = self.embedding_table()
+        table = self._array("embedding.weight")
         return table, np.zeros(len(table), table.dtype)
 
     def _array(self, name: str) -> np.ndarray:
