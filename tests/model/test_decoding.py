@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from attention_lab.model import Sampling, decoding
 from attention_lab.model.analysis import predictions
+from attention_lab.model.backends.generation import search, search_all
+from attention_lab.model.backends.tracing import record
 from attention_lab.model.decoding import length_limit
 
 END = {0}
@@ -41,6 +43,18 @@ def test_a_wide_beam_equals_exhaustive_search(seed):
 
     everything = [(*body, 0) for n in range(4) for body in itertools.product((1, 2), repeat=n)]
     assert decoding.beam_search(language(seed), END, 4, width=100)[0] == max(everything, key=score)
+
+
+@given(seeds)
+def test_forced_tokens_are_in_the_tree_and_in_every_total(seed):
+    _, tree = decoding.beam_search(language(seed, 6), END, 5, width=2, start=(4, 2))
+    assert [branch.ids for branch in tree[:2]] == [(4,), (4, 2)] and len(tree) > 2
+    for branch in tree:
+        rows = language(seed, 6)([branch.ids[:i] for i in range(len(branch.ids))])
+        each = [
+            row[i] - math.log(np.exp(row).sum()) for row, i in zip(rows, branch.ids, strict=True)
+        ]
+        assert branch.log_probability == pytest.approx(sum(each))
 
 
 @given(seeds)
@@ -84,42 +98,52 @@ def test_choosing_the_token_that_was_drawn_anyway_changes_nothing(seed):
 
 
 def test_the_winning_beams_attention_equals_a_pass_for_each_step(bundled):
-    source = bundled.encode("She reads a book every night.")
-    winner = bundled.search(source, beam=4).ids
-    replay = predictions.replay(bundled, source, winner, bundled.run([source], [winner])[0])
+    source = bundled.tokenizer.encode("She reads a book every night.")
+    winner = search(bundled, source, beam=4).ids
+    replay = predictions.replay(bundled, source, winner, record(bundled, [source], [winner])[0])
     for step in range(len(winner)):
-        alone = bundled.run([source], [winner[: step + 1]])[0]
+        alone = record(bundled, [source], [winner[: step + 1]])[0]
         newest = alone.attention["cross"].weights[:, :, -1]
         np.testing.assert_allclose(replay.weights["cross"][:, :, step], newest, atol=1e-4)
         assert replay.steps[step][0].logit == pytest.approx(alone.logits[-1].max(), abs=1e-3)
 
 
-@pytest.mark.parametrize("off", [[], ["causal_mask"], ["padding_mask", "cross.2.1", "score_scale"]])
+@pytest.mark.parametrize(
+    "off",
+    [
+        [],
+        ["causal_mask"],
+        ["padding_mask", "cross.2.1", "decoder.0.3", "score_scale"],
+        ["embedding_scale", "positions", "decoder.1.cross.residual", "decoder.0.ffn.update"],
+    ],
+)
 @pytest.mark.parametrize("start", [(), (500, 0, 501)], ids=["from nothing", "with padding"])
 def test_reusing_keys_and_values_equals_a_full_pass_for_each_step(bundled, off, start):
-    source = bundled.encode("I like tea.")
+    source = bundled.tokenizer.encode("I like tea.")
 
     def uncached(outputs):
-        return np.stack([bundled.run([source], [(*ids, 3)], off)[0].logits[-1] for ids in outputs])
+        return np.stack(
+            [record(bundled, [source], [(*ids, 3)], off=off)[0].logits[-1] for ids in outputs]
+        )
 
-    _, expected = decoding.beam_search(uncached, {3}, bundled.room(source), 3, start)
-    found = bundled.search(source, beam=3, off=off, start=start).tree
+    _, expected = decoding.beam_search(uncached, {3}, 8, 3, start)
+    found = search(bundled, source, beam=3, off=off, start=start, new_tokens=8).tree
     assert [branch.ids for branch in found] == [branch.ids for branch in expected]
     totals = ([branch.log_probability for branch in tree] for tree in (found, expected))
     np.testing.assert_allclose(*totals, atol=1e-3)
 
 
 def test_an_output_that_reaches_the_limit_is_not_called_finished(bundled):
-    source = bundled.encode("Hi")
-    endless = bundled.encode("我")[:1] * length_limit(len(source), 128)
-    assert not bundled.search(source, start=endless).finished
-    assert not bundled.run([source], [endless])[0].finished
-    assert bundled.search(source).finished
+    source = bundled.tokenizer.encode("Hi")
+    endless = bundled.tokenizer.encode("我")[:1] * length_limit(len(source), 128)
+    assert not search(bundled, source, start=endless).finished
+    assert not record(bundled, [source], [endless])[0].finished
+    assert search(bundled, source).finished
 
 
 @pytest.mark.parametrize("off", [[], ["score_scale", "cross.2.1"]])
 def test_batched_translation_equals_one_at_a_time(bundled, off):
     texts = ["I like green tea.", "你好", "We will meet your teacher at school tomorrow morning."]
-    assert bundled.search_all(list(map(bundled.encode, texts)), off) == [
+    assert search_all(bundled, list(map(bundled.tokenizer.encode, texts)), off=off) == [
         bundled.generate(text, off=off) for text in texts
     ]

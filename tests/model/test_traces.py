@@ -11,7 +11,9 @@ from numpy.testing import assert_allclose
 
 from attention_lab.model import LabError
 from attention_lab.model.analysis import ablation, experiments, heads, predictions
+from attention_lab.model.backends.generation import search
 from attention_lab.model.backends.native import NativeBackend
+from attention_lab.model.backends.tracing import prepare, record
 from attention_lab.model.trace import SITES, site
 from tests.conftest import labels
 
@@ -70,20 +72,24 @@ def test_switching_a_head_off_equals_zeroing_its_slice_of_w_o(bundled, kind):
     network, (stack, sublayer) = copy.deepcopy(bundled.network), SITES[kind]
     network.get_parameter(f"{stack}.1.{sublayer}_attention.w_o.weight")[:, 96:128] = 0
     zeroed = NativeBackend("zeroed", dataclasses.replace(bundled.checkpoint, network=network))
-    source, output = bundled.prepare(TEXT)
-    intact, expected = (each.run([source], [output])[0] for each in (bundled, zeroed))
+    source, output = prepare(bundled, TEXT)
+    intact, expected = (record(each, [source], [output])[0] for each in (bundled, zeroed))
     assert_allclose(
-        bundled.run([source], [output], [f"{kind}.1.3"])[0].logits, expected.logits, atol=1e-5
+        record(bundled, [source], [output], off=[f"{kind}.1.3"])[0].logits,
+        expected.logits,
+        atol=1e-5,
     )
     change = heads.importance(bundled, source, output, intact, f"{kind}.1.3")
     assert change == pytest.approx(expected.losses().mean() - intact.losses().mean(), abs=1e-5)
 
 
 def test_every_switch_changes_the_logits_of_a_padded_batch(bundled):
-    sources, outputs = zip(bundled.prepare("I like tea."), bundled.prepare(TEXT), strict=True)
-    intact = bundled.run(sources, outputs)[0].logits
+    sources, outputs = zip(prepare(bundled, "I like tea."), prepare(bundled, TEXT), strict=True)
+    intact = record(bundled, sources, outputs)[0].logits
     for name in ablation.available(bundled.info) - set(ablation.head_names(bundled.info)):
-        assert abs(bundled.run(sources, outputs, [name])[0].logits - intact).max() > 1e-2, name
+        assert abs(record(bundled, sources, outputs, off=[name])[0].logits - intact).max() > 1e-2, (
+            name
+        )
     with pytest.raises(LabError, match=r"cross\.9\.0"):
         bundled.trace(TEXT, off=["cross.9.0"])
 
@@ -95,8 +101,8 @@ def test_without_the_scale_weights_are_a_softmax_of_plain_scores(bundled):
 
 
 def test_a_mask_is_padding_and_causal_combined_and_only_switching_it_off_leaks(bundled):
-    sources, outputs = zip(bundled.prepare("Hi."), bundled.prepare(TEXT), strict=True)
-    short = bundled.run(sources, outputs)[0]
+    sources, outputs = zip(prepare(bundled, "Hi."), prepare(bundled, TEXT), strict=True)
+    short = record(bundled, sources, outputs)[0]
     assert labels(short.source)[-3:] == ["<pad>"] * 3
     for kind, attention in short.attention.items():
         padding, earlier = experiments.mask_parts(attention, causal=kind == "decoder")
@@ -105,21 +111,21 @@ def test_a_mask_is_padding_and_causal_combined_and_only_switching_it_off_leaks(b
     padding, earlier = experiments.mask_parts(short.attention["decoder"], causal=True)
     for off, expected in ("padding_mask", earlier), ("causal_mask", padding):
         assert (
-            bundled.run(sources, outputs, [off])[0].attention["decoder"].allowed == expected
+            record(bundled, sources, outputs, off=[off])[0].attention["decoder"].allowed == expected
         ).all()
 
 
 def test_without_positions_shuffling_only_permutes_the_vectors(bundled):
-    source, output = bundled.prepare(TEXT)
+    source, output = prepare(bundled, TEXT)
     mixed, order = experiments.shuffled(source, 0)
     assert mixed != source
 
     def gap(off):
-        traces = (bundled.run([ids], [output], off)[0] for ids in (source, mixed))
+        traces = (record(bundled, [ids], [output], off=off)[0] for ids in (source, mixed))
         return experiments.permutation_gap(*traces, order)
 
     assert gap(["positions"]) < 1e-4 < 0.1 < gap([])
-    assert bundled.search(mixed, off=["positions"]) == bundled.search(source, off=["positions"])
+    assert search(bundled, mixed, off=["positions"]) == search(bundled, source, off=["positions"])
 
 
 def test_the_logit_lens_ends_at_the_models_own_prediction(bundled):
@@ -130,7 +136,7 @@ def test_the_logit_lens_ends_at_the_models_own_prediction(bundled):
 
 
 def test_gradient_norms_add_up_to_torchs_and_leave_the_model_alone(bundled):
-    source, output = bundled.prepare(TEXT)
+    source, output = prepare(bundled, TEXT)
     found = experiments.gradient_norms(bundled.network, source, output, 0.0)
     twin = copy.deepcopy(bundled.network).requires_grad_(True)
     logits = twin(torch.tensor([source]), torch.tensor([(2, *output[:-1])]))
@@ -144,6 +150,8 @@ def test_without_a_causal_mask_each_step_is_replayed_by_its_own_pass(bundled):
     network = copy.deepcopy(bundled.network)
     network.config = dataclasses.replace(network.config, causal=False)
     peeking = NativeBackend("peeking", dataclasses.replace(bundled.checkpoint, network=network))
-    source, output = peeking.prepare(TEXT)
-    steps = predictions.replay(peeking, source, output, peeking.run([source], [output])[0]).steps
+    source, output = prepare(peeking, TEXT)
+    steps = predictions.replay(
+        peeking, source, output, record(peeking, [source], [output])[0]
+    ).steps
     assert tuple(candidates[0].id for candidates in steps) == output

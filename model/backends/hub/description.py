@@ -149,7 +149,9 @@ def _count_parameters(
     return counts
 
 
-def find_positions(stack: nn.Module, repeated: dict[str, Tensor]) -> tuple[Positions, Tensor | None]:
+def find_positions(
+    stack: nn.Module, repeated: dict[str, Tensor]
+) -> tuple[Positions, Tensor | None]:
     """The kind of position signal, and its table or its rotary frequencies.
 
     `repeated` is the recording of one token said several times. Wherever two of those copies

@@ -82,7 +82,9 @@ def _read_network(name: str, folder: Path) -> tuple[Any, Head]:
     if stored.get("model_type") not in transformers.CONFIG_MAPPING:
         if "auto_map" in stored:
             raise NotImplementedError("it needs code of its own, which is never run here")
-        raise NotImplementedError(f"transformers does not know its type, {stored.get('model_type')}")
+        raise NotImplementedError(
+            f"transformers does not know its type, {stored.get('model_type')}"
+        )
     config = AutoConfig.from_pretrained(folder, **_LOCAL)
     if getattr(config, "quantization_config", None):
         raise NotImplementedError("its weights are quantised")
@@ -147,7 +149,9 @@ def _quietly() -> Iterator[None]:
     logging = transformers.logging
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+    hook = logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **options | {"disable": True})
+    )
     try:
         yield
     finally:

@@ -74,7 +74,9 @@ def watch(network: nn.Module, run: Callable[[Probe], Tensor]) -> tuple[Trial, Te
             layer = ""
         if x is not None and y is not None and x.dim() > 0 and y.dim() > 0:
             # Copies, since a later module may write in place.
-            trial.steps.append(Step(module, x.detach().clone(), y.detach().clone(), layer, call.attended))
+            trial.steps.append(
+                Step(module, x.detach().clone(), y.detach().clone(), layer, call.attended)
+            )
 
     call.on_attention = on_attention
     hooks = [m.register_forward_hook(on_return, with_kwargs=True) for m in network.modules()]

@@ -1,8 +1,14 @@
 """Tiny random models of many families, and what each is known to be from its paper and code."""
 
 import torch
-import transformers
-from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+from tests.conftest import lacking
+
+try:
+    import transformers
+    from transformers.convert_slow_tokenizer import bytes_to_unicode
+except ImportError:
+    lacking("transformers")
 
 D_MODEL, D_FF, D_EXPERT, HEADS, LAYERS, WINDOW = 32, 48, 20, 4, 2, 4
 

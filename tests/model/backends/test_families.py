@@ -10,12 +10,7 @@ from numpy.testing import assert_allclose
 
 from attention_lab import model
 from attention_lab.model.backends import generation
-from attention_lab.model.backends.loading import hub_installed
 from attention_lab.model.trace import SITES, site, softmax
-from tests.conftest import lacking
-
-if not hub_installed():
-    lacking("transformers")
 
 from .families import LAYERS, REFUSED, USUAL, WORKING, byte_tokenizer, saved, tiny
 
@@ -100,7 +95,11 @@ def test_every_name_can_be_edited(family):
     batch = [backend.tokenizer.encode(TEXT)], [(7, 8)]
     before = backend.forward(*batch, keep=["*"]).tensors
     stack = last_stack(backend)
-    parts = ["input", "output", *(f"self.{part}" for part in "q k v mask weights heads".split())]
+    parts = [
+        "input",
+        "output",
+        *(f"self.{part}" for part in ["q", "k", "v", "mask", "weights", "heads"]),
+    ]
     assert {f"{stack}.embedding", *(f"{stack}.1.{part}" for part in parts)} <= set(before)
 
     def disturb(x):
@@ -119,7 +118,10 @@ def test_padding_and_skipping_change_nothing(family):
     expected = alone["logits"][0]
     padded = backend.forward([short, long], [(7,), (7, 8, 9)]).tensors["logits"]
     assert_allclose(padded[0, : len(expected)], expected, atol=1e-4)
-    names = [f"{last_stack(backend)}.1.input", *(["encoder.output"] if backend.info.translates else [])]
+    names = [
+        f"{last_stack(backend)}.1.input",
+        *(["encoder.output"] if backend.info.translates else []),
+    ]
     given = {name: alone[name] for name in names}
     other = short[::-1]  # whose tokens are then never read
     resumed = backend.forward([other] * 2, [(9,)] * 2, given=given, position=-1).tensors["logits"]
@@ -150,7 +152,9 @@ def test_a_family_that_cannot_be_shown_is_refused_with_the_reason(name, tmp_path
 
 def test_the_manual_lists_exactly_these_families():
     manual = (Path(model.__file__).parents[1] / "docs" / "models.md").read_text("utf-8")
-    rows = dict(re.findall(r"^\| (Encoder|Decoder|Encoder-decoder|Refused) \| (.*) \|$", manual, re.M))
+    rows = dict(
+        re.findall(r"^\| (Encoder|Decoder|Encoder-decoder|Refused) \| (.*) \|$", manual, re.M)
+    )
     expected = {"Encoder": [], "Decoder": [], "Encoder-decoder": [], "Refused": list(REFUSED)}
     for name, (_, _, facts) in WORKING.items():
         kind = "Decoder" if facts.get("generates") else "Encoder"

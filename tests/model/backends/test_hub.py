@@ -2,10 +2,8 @@
 
 import io
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,38 +13,13 @@ from numpy.testing import assert_allclose
 
 from attention_lab import model
 from attention_lab.model import LabError
-from attention_lab.model.analysis import ablation
-from benchmarks.harness import free_port
-from tests.conftest import BERT, GPT2, SMOL, T5, command, hub_model, labels, lacking
+from attention_lab.model.backends.tracing import prepare, record
+from tests.conftest import BERT, GPT2, SMOL, T5, hub_model, labels
 
-try:
-    import transformers
-except ImportError:
-    transformers = None
+from .families import byte_tokenizer, tiny, transformers
 
 TEXT, TARGET = "The cat sat on the mat, unhappily.", "Die Katze saß."
-SMALL = {"d_model": 16, "encoder_layers": 2, "decoder_layers": 3, "max_position_embeddings": 64}
-SMALL |= {"encoder_attention_heads": 2, "decoder_attention_heads": 4, "init_std": 0.2}
-SMALL |= {"encoder_ffn_dim": 24, "decoder_ffn_dim": 24}
-LAYERS = {
-    "hidden_size": 16,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 2,
-    "intermediate_size": 24,
-}
-
-
-@pytest.fixture(autouse=True)
-def needs_transformers():
-    if transformers is None:
-        lacking("transformers")
-
-
-def byte_tokenizer():
-    from transformers.convert_slow_tokenizer import bytes_to_unicode
-
-    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *bytes_to_unicode().values()]
-    return transformers.RobertaTokenizer(vocab={p: i for i, p in enumerate(pieces)}, merges=[])
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def marian_tokenizer(folder):
@@ -76,53 +49,17 @@ def marian_tokenizer(folder):
 
 @pytest.fixture(scope="session")
 def get(tmp_path_factory):
-    """A hub model by name, or a small random one by kind."""
+    """A hub model by name, or a small random Marian with two vocabularies."""
 
     @cache
     def get(name):
         if "/" in name:
             return hub_model(name)
-        folder, t = tmp_path_factory.mktemp(name), transformers
-        torch.manual_seed(0)
-        ids = {
-            "pad_token_id": 2,
-            "decoder_start_token_id": 2,
-            "eos_token_id": 0,
-            "forced_eos_token_id": None,
-        }
-        make = {
-            "bart": lambda: t.BartForConditionalGeneration(
-                t.BartConfig(vocab_size=261, forced_eos_token_id=None, **SMALL)
-            ),
-            "marian": lambda: t.MarianMTModel(t.MarianConfig(vocab_size=40, **ids, **SMALL)),
-            "roberta": lambda: t.RobertaForMaskedLM(
-                t.RobertaConfig(vocab_size=261, max_position_embeddings=66, **LAYERS)
-            ),
-            "distilbert": lambda: t.DistilBertForMaskedLM(
-                t.DistilBertConfig(vocab_size=261, dim=16, n_layers=2, n_heads=2, pad_token_id=1)
-            ),
-            "flan": lambda: t.T5ForConditionalGeneration(
-                t.T5Config(
-                    vocab_size=261,
-                    d_model=16,
-                    d_kv=6,
-                    num_layers=2,
-                    num_heads=3,
-                    d_ff=24,
-                    feed_forward_proj="gated-gelu",
-                    tie_word_embeddings=False,
-                    decoder_start_token_id=1,
-                    eos_token_id=2,
-                )
-            ),
-        }
-        make[name]().save_pretrained(folder)
-        tokenizer = (
-            marian_tokenizer(tmp_path_factory.mktemp("spm"))
-            if name == "marian"
-            else byte_tokenizer()
-        )
-        tokenizer.save_pretrained(folder)
+        folder = tmp_path_factory.mktemp(name)
+        ids = {"pad_token_id": 2, "decoder_start_token_id": 2, "eos_token_id": 0}
+        sizes = {"vocab_size": 40, "decoder_vocab_size": 40, "decoder_layers": 3}
+        tiny("marian", encoder_attention_heads=2, **ids, **sizes).save_pretrained(folder)
+        marian_tokenizer(tmp_path_factory.mktemp("spm")).save_pretrained(folder)
         return model.load(folder)
 
     return get
@@ -136,8 +73,8 @@ def reference(backend):
     return eager.requires_grad_(False), transformers.AutoTokenizer.from_pretrained(folder)
 
 
-DECODERS = [GPT2, T5, SMOL, "bart", "marian", "flan"]
-EVERY_KIND = [*DECODERS, BERT, "roberta", "distilbert"]
+DECODERS = [GPT2, T5, SMOL, "marian"]
+EVERY_KIND = [*DECODERS, BERT]
 
 
 @pytest.mark.parametrize("name", EVERY_KIND)
@@ -164,10 +101,10 @@ def test_weights_and_logits_equal_eager_attention(get, name):
 @pytest.mark.parametrize("beam", [1, 3])
 def test_reusing_keys_and_values_equals_a_full_pass_for_each_step(get, name, beam):
     backend = get(name)
-    source = backend.encode("The cat")
+    source = backend.tokenizer.encode("The cat")
 
     def uncached(outputs):
-        return np.stack([backend.run([source], [(*ids, 0)])[0].logits[-1] for ids in outputs])
+        return np.stack([record(backend, [source], [(*ids, 0)])[0].logits[-1] for ids in outputs])
 
     _, expected = model.decoding.beam_search(uncached, backend.end_ids, 4, beam)
     with torch.no_grad():
@@ -180,15 +117,31 @@ def test_reusing_keys_and_values_equals_a_full_pass_for_each_step(get, name, bea
 @pytest.mark.parametrize("name", EVERY_KIND)
 def test_padding_changes_nothing_until_its_mask_is_off(get, name):
     backend = get(name)
-    sources, outputs = zip(
-        backend.prepare("The cat", "sat"), backend.prepare(TEXT, TARGET), strict=True
-    )
-    alone = backend.run(sources[:1], outputs[:1])[0].logits
-    assert_allclose(backend.run(sources, outputs)[0].logits[: len(alone)], alone, atol=2e-3)
-    leaking = backend.run(
-        sources, outputs, {"padding_mask", "causal_mask"} & ablation.available(backend.info)
-    )
-    assert all(attention.allowed.all() for attention in leaking[0].attention.values())
+    short, long = prepare(backend, "The cat", "sat"), prepare(backend, TEXT, TARGET)
+    sources, outputs = zip(short, long, strict=True)
+    alone = record(backend, sources[:1], outputs[:1])[0].logits
+    assert_allclose(record(backend, sources, outputs)[0].logits[: len(alone)], alone, atol=2e-3)
+
+    # A lone decoder's causal mask hides the padding too, so there both have to go.
+    off = {"padding_mask"} if backend.info.has_encoder else {"padding_mask", "causal_mask"}
+    leaking = record(backend, sources, outputs, off=off)[0]
+    alone = record(backend, sources[:1], outputs[:1], off=off)[0].logits
+    assert abs(leaking.logits[: len(alone)] - alone).max() > 0.05
+    if backend.info.has_encoder:  # the same as transformers, when it is given no mask
+        inputs = {"input_ids": torch.tensor([[token.id for token in leaking.source]])}
+        if backend.info.translates:
+            inputs["decoder_input_ids"] = torch.tensor([[token.id for token in leaking.target]])
+        assert_allclose(leaking.logits, reference(backend)[0](**inputs).logits[0], atol=2e-3)
+
+
+@pytest.mark.parametrize("off", ["padding_mask", "causal_mask"])
+def test_a_sliding_window_stays_when_another_mask_is_off(off):
+    backend = model.load(tiny("mistral", sliding_window=3), tokenizer=byte_tokenizer())
+    short = record(backend, [(5, 6, 7, 8, 9), (5, 6, 7, 8, 9, 10, 11)], [(), ()], off=off)[0]
+    query, key = np.indices((7, 7))
+    other_mask = key <= query if off == "padding_mask" else key < 5
+    seen = short.attention["decoder"].weights[1, 0] > 0
+    assert (seen == (other_mask & (abs(query - key) < 3))).all()
 
 
 @pytest.mark.parametrize(
@@ -203,7 +156,7 @@ def test_switching_a_head_off_equals_zeroing_its_slice_of_w_o(get, name, w_o, he
     backend = get(name)
     eager, tokenizer = reference(backend)
     kind, weight = next(iter(backend.info.shapes)), eager.get_submodule(w_o).weight
-    assert backend.output_projection(kind, 1)[2].sum() == pytest.approx(
+    assert backend.weights.output_projection(kind, 1)[2].sum() == pytest.approx(
         weight[head_slice].sum().item(), abs=1e-2
     )
     weight[head_slice] = 0
@@ -225,8 +178,7 @@ def test_a_sentence_pair_equals_transformers(get):
         (T5, {"positions": "relative", "scaled": False, "translates": True}),
         (SMOL, {"positions": "rotary", "kv_heads": 3, "shapes": {"decoder": (30, 9)}}),
         ("marian", {"positions": "sinusoidal", "pre_norm": False, "max_tokens": 64}),
-        ("bart", {"shapes": {"encoder": (2, 2), "decoder": (3, 4), "cross": (3, 4)}}),
-        ("roberta", {"max_tokens": 64}),
+        ("marian", {"shapes": {"encoder": (2, 2), "decoder": (3, 4), "cross": (3, 4)}}),
     ],
 )
 def test_each_model_is_described_as_it_is(get, name, facts):
@@ -266,37 +218,62 @@ def test_threads_equal_serial(get):
         assert all((logits == run(n)).all() for n, logits in enumerate(pool.map(run, range(24))))
 
 
-def test_an_encoder_without_its_output_layer_shows_attention_but_predicts_nothing(tmp_path):
-    transformers.RobertaModel(transformers.RobertaConfig(vocab_size=261, **LAYERS)).save_pretrained(
-        tmp_path
-    )
-    byte_tokenizer().save_pretrained(tmp_path)
-    trace = model.load(tmp_path).trace("hi")
-    assert (trace.attention["encoder"].weights.shape, trace.logits.size) == ((2, 2, 4, 4), 0)
+def test_a_gated_network_costs_three_matrices(get):
+    between, alone = get(SMOL).info.layer_cost(np.array([1, 3072]))
+    assert alone[0] == 3_538_944 and between[1] == alone[1]
 
 
-def test_what_cannot_be_shown_is_refused_with_its_cause(get, tmp_path, monkeypatch):
-    def code(name):
-        with pytest.raises(LabError) as refusal:
-            model.load(name)
-        return refusal.value.code
-
-    transformers.ViTModel(transformers.ViTConfig(**LAYERS)).save_pretrained(tmp_path)
-    assert code(tmp_path) == "unsupported"
-    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')", "utf-8")
-    remote = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
-    (tmp_path / "config.json").write_text(json.dumps(remote), "utf-8")
-    assert code(tmp_path) == "unsupported" and not (tmp_path / "ran").exists()
-    (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
-    assert code(tmp_path) == "no_safetensors"
-    folder = get("bart").name
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1000))
-    assert code(folder) == "memory"
+def test_a_classifier_keeps_its_head_and_its_labels(get):
+    backend = get(SST2)
+    negative, positive = backend.trace("The plot was dull, but the acting was wonderful.").logits[0]
+    assert backend.info.labels == ("NEGATIVE", "POSITIVE")
+    assert positive - negative == pytest.approx(8.534, abs=1e-3)
 
 
-def test_without_a_network_only_a_downloaded_model_opens(get, tmp_path):
-    get(GPT2)
-    no_network = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}
-    assert command("analogy", "cat", "--model", GPT2, env=no_network).returncode == 0
-    result = command("analogy", "cat", "--model", "nobody/nothing", env=no_network)
-    assert "could not be downloaded" in result.stderr and result.stderr.count("\n") == 1
+def test_a_chat_template_is_used_only_when_asked_for(get):
+    backend, question = get(SMOL), "What is the capital of France?"
+    answer = backend.generate(question, chat=True)
+    assert (answer.text, answer.finished) == ("The capital of France is Paris.", True)
+    message = {"role": "user", "content": question}
+    prompt = reference(backend)[1].apply_chat_template([message], add_generation_prompt=True)
+    expected = [*prompt["input_ids"], *answer.ids]
+    assert ids(backend.trace(question, answer)) == expected
+    assert ids(backend.trace(question, answer.text, chat=True)) == expected[:-1]
+    assert "".join(token.text for token in backend.trace(question).source) == question
+    assert ids(get(GPT2).trace(question, chat=True)) == ids(get(GPT2).trace(question))
+
+
+@pytest.mark.parametrize("prompt", ["It is unbeliev", "def f(x):\n    if x:\n"])
+def test_a_generation_is_traced_token_for_token(get, prompt):
+    backend = get(GPT2)
+    eager, tokenizer = reference(backend)
+    inputs = tokenizer(prompt, return_tensors="pt")
+    expected = eager.generate(**inputs, max_new_tokens=5, do_sample=False)[0].tolist()
+    generated = backend.generate(prompt, new_tokens=5)
+    assert ids(backend.trace(prompt, generated)) == ids(backend.trace(generated)) == expected
+    assert prompt + backend.trace(generated).output == tokenizer.decode(expected)
+
+
+def test_the_number_of_new_tokens_can_be_set_up_to_256():
+    network = tiny("gpt2", n_positions=300)
+    network.generation_config.eos_token_id = []
+    backend = model.load(network, tokenizer=byte_tokenizer())
+    lengths = [len(backend.generate("a", new_tokens=n).ids) for n in (None, 1, 256)]
+    assert lengths == [16, 1, 256]
+    to_the_end = backend.generate("a" * 290, new_tokens=256)
+    assert not to_the_end.finished and len(backend.trace(to_the_end).target) == 300
+    for wrong in 0, 257, 2.5:
+        with pytest.raises(LabError, match="from 1 to 256"):
+            backend.generate("a", new_tokens=wrong)
+
+
+def test_a_forced_first_token_begins_every_output():
+    network, tokenizer = tiny("m2m_100"), byte_tokenizer()
+    network.generation_config.forced_bos_token_id = 77
+    expected = network.generate(**tokenizer("Hi", return_tensors="pt"), max_new_tokens=4)
+    found = model.load(network, tokenizer=tokenizer).generate("Hi", new_tokens=4).ids
+    assert found[0] == 77 and list(found) == expected[0, 1:].tolist()
+
+
+def ids(trace):
+    return [token.id for token in trace.target]

@@ -1,0 +1,160 @@
+"""Downloads from a small imitation of the hub, on this computer."""
+
+import errno
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+
+from attention_lab import model
+
+from .families import byte_tokenizer, tiny
+
+NAME, COMMIT = "someone/tiny", "c" * 40
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub, path = self.server, urlsplit(self.path).path
+        hub.asked.append(path)
+        file = path.rpartition("/")[2]
+        for part, (status, code) in hub.failures.items():
+            if part in path:
+                return self.answer(b"{}", status, {"X-Error-Code": code})
+        if NAME not in path:
+            return self.answer(b"{}", 404, {"X-Error-Code": "RepoNotFound"})
+        if "/resolve/" in path:
+            return self.answer(hub.files[file], 200, {"ETag": digest(hub.files[file])})
+        listing = [
+            {
+                "type": "file",
+                "path": name,
+                "rfilename": name,
+                "size": len(data),
+                "oid": digest(data),
+            }
+            for name, data in hub.files.items()
+        ]
+        info = {"id": NAME, "sha": COMMIT, "siblings": listing}
+        return self.answer(json.dumps(listing if "/tree/" in path else info).encode(), 200, {})
+
+    do_HEAD = do_GET
+
+    def answer(self, body, status, headers):
+        self.send_response(status)
+        for name, value in (
+            headers | {"Content-Length": len(body), "X-Repo-Commit": COMMIT}
+        ).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+def digest(data):
+    return hashlib.sha1(data).hexdigest()
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    import huggingface_hub
+    from huggingface_hub import constants
+
+    tokenizer = byte_tokenizer()
+    tokenizer.chat_template = "Q: {{ messages[0].content }} A:"
+    tokenizer.save_pretrained(tmp_path / "model")
+    tiny("gpt2").save_pretrained(tmp_path / "model", max_shard_size="40KB")
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.files = {file.name: file.read_bytes() for file in (tmp_path / "model").iterdir()}
+    server.shards = sorted(name for name in server.files if name.endswith(".safetensors"))
+    server.files |= {"pytorch_model.bin": b"pickle", "own.py": b"code"}
+    server.asked, server.failures = [], {}
+    address = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    template = address + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", address)
+    monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda seconds: None)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def code(name=NAME):
+    with pytest.raises(model.LabError) as refused:
+        model.load(name)
+    return refused.value.code
+
+
+def test_a_download_has_the_chat_template_and_no_code_and_then_needs_no_hub(hub):
+    backend = model.load(NAME)
+    assert "".join(token.text for token in backend.trace("Hi", chat=True).source) == "Q: Hi A:"
+    assert not [path for path in hub.asked if path.endswith((".bin", ".py"))]
+    hub.asked.clear()
+    assert model.load(NAME).info == backend.info and hub.asked == []
+
+
+def test_an_interrupted_download_resumes_with_the_missing_shard(hub):
+    hub.failures[hub.shards[-1]] = 503, ""
+    assert len(hub.shards) > 1 and code() == "hub_down"
+    hub.failures.clear()
+    hub.asked.clear()
+    reports = []
+    model.load(NAME, lambda *report: reports.append(report))
+    fetched = {path.rpartition("/")[2] for path in hub.asked if "/resolve/" in path}
+    assert hub.shards[-1] in fetched and hub.shards[0] not in fetched
+    total = sum(len(hub.files[shard]) for shard in hub.shards)
+    assert reports[-1] == (total, total)
+
+
+def test_progress_counts_each_byte_once(hub):
+    """The hub's library reports bytes twice: as they arrive, and as they are written."""
+    reports = []
+    model.load(NAME, lambda done, total: reports.append(done))
+    sizes = [len(hub.files[shard]) for shard in hub.shards]
+    assert len(set(reports) - {0}) == len(sizes) and max(reports) == sum(sizes)
+
+
+@pytest.mark.parametrize(
+    ("where", "status", "error", "expected"),
+    [
+        ("/resolve/", 401, "GatedRepo", "gated"),
+        ("/resolve/", 403, "GatedRepo", "gated"),
+        ("/api/", 429, "", "rate_limit"),
+        ("/resolve/", 429, "", "rate_limit"),
+        ("/api/", 502, "", "hub_down"),
+        ("/api/", 401, "", "unknown"),
+    ],
+)
+def test_a_refusal_by_the_hub_is_reported_with_its_cause(hub, where, status, error, expected):
+    hub.failures[where] = status, error
+    assert code() == expected
+
+
+def test_a_wrong_name_and_an_adapter_are_told_apart(hub):
+    hub.files = {"adapter_config.json": b"{}", "adapter_model.safetensors": b""}
+    assert (code("nobody/nothing"), code()) == ("unknown", "adapter")
+
+
+def test_a_full_disk_is_reported_as_that(hub, monkeypatch):
+    def write(*arguments, **options):
+        raise OSError(errno.ENOSPC, "the disk is full")
+
+    monkeypatch.setattr("huggingface_hub.file_download.http_get", write)
+    assert code() == "disk_full"
+
+
+def test_with_no_network_a_model_that_was_never_downloaded_says_so(hub):
+    hub.shutdown()
+    hub.server_close()
+    assert code() == "offline"
