@@ -1,44 +1,51 @@
-"""What reusing keys and values saves: 16 greedy steps with it and without.
+"""What the KV cache and batching save: CPU time on one thread, the best of five runs.
 
 python -m benchmarks.key_value_cache
 """
 
 import json
-import timeit
-from unittest import mock
+import time
+from collections.abc import Callable
 
 import torch
 
 from attention_lab import model
-from attention_lab.model.decoding import greedy
-from attention_lab.model.probe import NO_PROBE
+from attention_lab.model.backends.generation import search, search_all
 
 TEXT = "My sister bought a red car yesterday, and today she drove it to school with her friends."
+# With an edit after the encoder, each step is a whole pass.
+NO_CACHE = {"decoder.output": torch.clone}
 
 
-def milliseconds(next_logits) -> int:
-    runs = timeit.repeat(lambda: greedy(next_logits(), (), 16), number=1, repeat=3)
-    return round(1000 * min(runs))
+def milliseconds(**ways: Callable[[], object]) -> dict[str, float]:
+    """The ways take turns, so that a busy moment slows them all."""
+    best = dict.fromkeys(ways, float("inf"))
+    for _ in range(5):
+        for name, run in ways.items():
+            start = time.process_time()
+            run()
+            best[name] = min(best[name], round(1000 * (time.process_time() - start), 1))
+    return best
 
 
-@torch.no_grad()
-def compare(name: str) -> dict:
-    backend = model.load(name)
-    source = backend.encode(TEXT)
-
-    def stepper():
-        return backend._next_logits(source, NO_PROBE)
-
-    reusing = milliseconds(stepper)
-    owner = (
-        "attention_lab.model.backends.kv_cache"
-        if name == "bundled"
-        else "attention_lab.model.backends.hub.backend"
+def cache(backend: model.Backend) -> dict[str, float]:
+    return milliseconds(
+        cached_ms=lambda: backend.generate(TEXT, new_tokens=16),
+        recomputed_ms=lambda: backend.generate(TEXT, new_tokens=16, edits=NO_CACHE),
     )
-    with mock.patch(f"{owner}.parent_rows", return_value=None):  # every step now starts over
-        return {"reusing_ms": reusing, "recomputing_ms": milliseconds(stepper)}
+
+
+def batching(backend: model.Backend) -> dict[str, float]:
+    sources = [backend.tokenizer.encode(f"My sister bought {n} red cars.") for n in range(32)]
+    return milliseconds(
+        batch_of_32_ms=lambda: search_all(backend, sources),
+        one_by_one_ms=lambda: [search(backend, source) for source in sources],
+    )
 
 
 if __name__ == "__main__":
-    for name in ("bundled", "distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"):
-        print(json.dumps({"model": name} | compare(name)), flush=True)
+    torch.set_num_threads(1)
+    bundled = model.load()
+    print(json.dumps({"model": "bundled"} | cache(bundled) | batching(bundled)), flush=True)
+    name = "distilbert/distilgpt2"
+    print(json.dumps({"model": name} | cache(model.load(name))))

@@ -161,7 +161,11 @@ class Backend(ABC):
                 total = score(probe.tensors["logits"]).sum()
                 inputs = [probe.tensors[name] for name in gradients]
                 found = torch.autograd.grad(total, inputs, materialize_grads=True)
-        tensors = {name: tensor.detach() for name, tensor in probe.tensors.items()}
+        tensors = {
+            name: tensor.detach()
+            for name, tensor in probe.tensors.items()
+            if not (given and editing.is_skipped(name, first_layers))
+        }
         return Pass(tensors, dict(zip(gradients, found, strict=True)))
 
     def decoder_input(self, source: Ids, output: Ids) -> Ids:

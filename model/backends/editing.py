@@ -74,6 +74,14 @@ def first_layers(
         elif (match := _LAYER.fullmatch(name)) and match[3] == "input":
             first[match[1]] = max(first[match[1]], int(match[2]))
     for name in edited:
-        if (match := _LAYER.fullmatch(name)) and int(match[2]) < first[match[1]]:
+        if is_skipped(name, first):
             raise LabError(f"{name} cannot be edited, because the pass starts after it")
     return first
+
+
+def is_skipped(name: str, first: Mapping[str, int]) -> bool:
+    """Whether a tensor comes before the first layer that runs, and so has no say in the result."""
+    if match := _LAYER.fullmatch(name):
+        return int(match[2]) < first[match[1]]
+    stack, _, part = name.partition(".")
+    return first.get(stack, 0) > 0 and part != "output"

@@ -42,7 +42,7 @@ def prepare(
     source = tokenizer.encode(text, chat=chat)
 
     if isinstance(target, Generation):
-        if info.chats and target.source == tokenizer.encode(text, chat=True):
+        if target.source != source and target.source == tokenizer.encode(text, chat=True):
             source = target.source
         return _with_generation(backend, source, target)
     if target is None or (isinstance(target, str) and not target.strip()):

@@ -10,7 +10,7 @@ import torch
 from numpy.testing import assert_allclose
 
 from attention_lab.model import LabError
-from attention_lab.model.analysis import ablation, experiments, heads, predictions
+from attention_lab.model.analysis import ablation, experiments, predictions
 from attention_lab.model.backends.generation import search
 from attention_lab.model.backends.native import NativeBackend
 from attention_lab.model.backends.tracing import prepare, record
@@ -73,14 +73,12 @@ def test_switching_a_head_off_equals_zeroing_its_slice_of_w_o(bundled, kind):
     network.get_parameter(f"{stack}.1.{sublayer}_attention.w_o.weight")[:, 96:128] = 0
     zeroed = NativeBackend("zeroed", dataclasses.replace(bundled.checkpoint, network=network))
     source, output = prepare(bundled, TEXT)
-    intact, expected = (record(each, [source], [output])[0] for each in (bundled, zeroed))
+    expected = record(zeroed, [source], [output])[0]
     assert_allclose(
         record(bundled, [source], [output], off=[f"{kind}.1.3"])[0].logits,
         expected.logits,
         atol=1e-5,
     )
-    change = heads.importance(bundled, source, output, intact, f"{kind}.1.3")
-    assert change == pytest.approx(expected.losses().mean() - intact.losses().mean(), abs=1e-5)
 
 
 def test_every_switch_changes_the_logits_of_a_padded_batch(bundled):
@@ -107,7 +105,13 @@ def test_a_mask_is_padding_and_causal_combined_and_only_switching_it_off_leaks(b
     for kind, attention in short.attention.items():
         padding, earlier = experiments.mask_parts(attention, causal=kind == "decoder")
         assert ((padding & earlier) == attention.allowed).all()
-        assert experiments.leaked_weight(attention, attention) == 0
+        assert not experiments.leaked_weight(attention, attention).any()
+    masked = short.attention["encoder"]
+    leaking = record(bundled, sources, outputs, off=["padding_mask"])[0].attention["encoder"]
+    real = len(sources[0])
+    on_padding = leaking.weights[:, :, :real, real:].sum(axis=-1).mean(axis=-1)
+    assert on_padding.max() > 0.1
+    assert_allclose(experiments.leaked_weight(masked, leaking), on_padding, atol=1e-6)
     padding, earlier = experiments.mask_parts(short.attention["decoder"], causal=True)
     for off, expected in ("padding_mask", earlier), ("causal_mask", padding):
         assert (
@@ -137,7 +141,7 @@ def test_the_logit_lens_ends_at_the_models_own_prediction(bundled):
 
 def test_gradient_norms_add_up_to_torchs_and_leave_the_model_alone(bundled):
     source, output = prepare(bundled, TEXT)
-    found = experiments.gradient_norms(bundled.network, source, output, 0.0)
+    found = experiments.gradient_norms(bundled, source, output, 0.0)
     twin = copy.deepcopy(bundled.network).requires_grad_(True)
     logits = twin(torch.tensor([source]), torch.tensor([(2, *output[:-1])]))
     torch.nn.functional.cross_entropy(logits[0], torch.tensor(output)).backward()

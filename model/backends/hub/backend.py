@@ -1,6 +1,5 @@
 """The backend for encoder-only, decoder-only and encoder-decoder models from transformers."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -37,6 +36,7 @@ class HubBackend(Backend):
             raise NotImplementedError("it classifies with both an encoder and a decoder")
         self._read_special_ids(tokenizer)
         trial = self._take_over()
+        self._hands_on = trial.hands_on
         names = [layer for stack in self._stacks for layer in trial.layers(stack)]
         layers = {layer: read_layer(trial, layer) for layer in names}
 
@@ -163,7 +163,8 @@ class HubBackend(Backend):
     ) -> None:
         if not probe.touches("logits"):
             position = 0  # the output layer is costly, and one position is the least it can do
-        with probing.probing(Call(probe, list(self._stacks), first_layers, position)):
+        call = Call(probe, list(self._stacks), first_layers, position, set(self._hands_on))
+        with probing.probing(call):
             self._run(source, target, probe, self._segments(source))
 
     def _run(
@@ -196,8 +197,6 @@ class HubBackend(Backend):
             with probing.probing(Call(probe, ["encoder"])):
                 memory = self._stacks["encoder"].module(input_ids=torch.tensor([source]))[0]
             probe.inside("encoder").check_edits()
-        parameters = inspect.signature(self.network.forward).parameters
-        keyword = "cache" if "cache" in parameters else "past_key_values"
         cache: Any = None
         previous: Sequence[Ids] = ()
 
@@ -210,15 +209,16 @@ class HubBackend(Backend):
             else:
                 cache = None
                 fed = torch.tensor([self.decoder_input(source, ids) for ids in outputs])
-            inputs: dict[str, Any] = {"input_ids": fed}
+            mask = torch.ones(len(fed), len(source) + len(outputs[0]), dtype=torch.long)
+            inputs: dict[str, Any] = {"input_ids": fed, "attention_mask": mask}
             if memory is not None:
                 memories = memory.expand(len(fed), -1, -1)
                 inputs = {"decoder_input_ids": fed, "encoder_outputs": (memories,)}
             if cache is not None:
-                inputs[keyword] = cache
+                inputs["cache"] = cache
             with probing.probing(Call(probe, ["decoder"], position=-1)):
                 result = self.network(**inputs, use_cache=True, return_dict=True)
-            cache, previous = result.get("past_key_values"), outputs
+            cache, previous = result.get("cache"), outputs
             return result.logits[:, -1].numpy()
 
         return next_logits

@@ -120,11 +120,11 @@ def _model_class(config: Any, saved_as: str) -> Any:
         return transformers.AutoModelForSequenceClassification
     if saved_as.endswith("EncoderModel"):  # the encoder of a T5, alone
         return transformers.AutoModelForTextEncoding
-    kind = type(config)
+    kind, decodes = type(config), getattr(config, "is_decoder", False)
     if config.is_encoder_decoder:
         if kind in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
             return transformers.AutoModelForSeq2SeqLM
-    elif kind in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", 0):
+    elif kind in transformers.MODEL_FOR_MASKED_LM_MAPPING and not decodes:
         return transformers.AutoModelForMaskedLM
     elif kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         return transformers.AutoModelForCausalLM

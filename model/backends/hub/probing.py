@@ -34,11 +34,13 @@ class Call:
     stacks: list[str]  # those that have yet to look up their token embeddings
     first_layers: Mapping[str, int] = field(default_factory=dict)  # earlier ones are skipped
     position: int | None = None  # the only one for which logits are wanted
+    # The stacks whose layers return more than their output, such as T5's position bias.
+    hands_on: set[str] = field(default_factory=set)
     stack: str = ""
     layer: int = -1
     shape: tuple[int, ...] = ()  # of this layer's input: (B, n, d_model)
     attended: int = 0  # attention sublayers that have run in this layer
-    handed_on: tuple[Any, ...] | None = None  # what the last layer returned beside its output
+    handed_on: tuple[Any, ...] = ()  # what the last layer returned beside its output
     on_attention: Callable[..., None] | None = None  # told of each, during the trial run
 
     def in_layer(self) -> Probe:
@@ -140,14 +142,14 @@ def _run_layer(forward: Callable[..., Any], stack: str, *args: Any, **kwargs: An
     call.shape = x.shape
     if call.layer == 0:
         x = call.probe(f"{stack}.input", x)
-    # The first layer always runs, since it may make something for the rest: T5's position bias.
-    if call.layer == 0 or call.layer >= call.first_layers.get(stack, 0):
+    makes_what_others_need = call.layer == 0 and stack in call.hands_on
+    if makes_what_others_need or call.layer >= call.first_layers.get(stack, 0):
         x = forward(probe("input", x), *args[1:], **kwargs)
-        call.handed_on = None
         if not isinstance(x, Tensor):
+            call.hands_on.add(stack)
             x, call.handed_on = x[0], tuple(x[1:])
     x = probe("output", x)
-    return x if call.handed_on is None else (x, *call.handed_on)
+    return (x, *call.handed_on) if stack in call.hands_on else x
 
 
 Swap = Callable[[Call, Tensor], Tensor]

@@ -33,6 +33,7 @@ class Trial:
     tensors: dict[str, Tensor] = field(default_factory=dict)  # by probe name
     # For each attention sublayer, such as `decoder.2.cross`, its module and its options.
     attention: dict[str, tuple[Any, dict[str, Any]]] = field(default_factory=dict)
+    hands_on: set[str] = field(default_factory=set)  # as in `Call`
 
     def layers(self, stack: str) -> list[str]:
         names = [name.removesuffix(".self") for name in self.attention if name.endswith(".self")]
@@ -55,9 +56,8 @@ class Layer:
 
 def watch(network: nn.Module, run: Callable[[Probe], Tensor]) -> tuple[Trial, Tensor]:
     """Call `run`, and return what happened along with its result."""
-    trial = Trial()
     call = Call(Probe(record=True), [])
-    trial.tensors = call.probe.tensors
+    trial = Trial(tensors=call.probe.tensors, hands_on=call.hands_on)
 
     def on_attention(module: nn.Module, **options: Any) -> None:
         if call.attended > 2 or (call.attended == 2 and call.stack != "decoder"):

@@ -1,6 +1,8 @@
 """Edits, kept tensors and gradients: the one primitive, and `trace` and `generate` over it."""
 
 import copy
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +12,10 @@ from numpy.testing import assert_allclose
 from attention_lab import model
 from attention_lab.model import LabError
 from attention_lab.model.backends.tracing import prepare, record
+from attention_lab.model.trace import site
 
 TEXT = "I like tea."
+STACKS = "encoder", "decoder"
 
 
 @pytest.fixture(scope="module", params=["ours", "gpt2", "t5"])
@@ -125,3 +129,30 @@ def test_gradients_equal_those_of_a_plain_hook(bundled):
     score = twin(torch.tensor([source]), torch.tensor([bundled.start_ids]))[0, -1, 500]
     assert_allclose(found.gradients[name], torch.autograd.grad(score, seen)[0], atol=1e-6)
     assert found.gradients[name].abs().max() > 1e-3
+
+
+def test_the_manual_lists_the_names_that_models_have(backend):
+    manual = (Path(model.__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
+    table = manual.partition("## Edits")[2].partition("\n## ")[0]
+    layers = [
+        f"{s}.{n}"
+        for s in STACKS
+        if s in backend.info.shapes
+        for n in range(backend.info.shapes[s][0])
+    ]
+    attention = [
+        site(kind, n) for kind, (count, _) in backend.info.shapes.items() for n in range(count)
+    ]
+    ffn = [f"{layer}.ffn" for layer in layers]
+    places = {"STACK": [s for s in STACKS if s in backend.info.shapes], "LAYER": layers}
+    places |= {"ATTENTION": attention, "SUBLAYER": attention + ffn}
+    listed = {"All": set(), "Ours": set(), "Some": set(), "Hub": set()}
+    for names, who in re.findall(r"^\| (`.*`) \|.*\| (\w+).* \|$", table, re.MULTILINE):
+        for name in re.findall("`(.*?)`", names):
+            place, _, part = name.partition(".")
+            listed[who] |= {f"{each}.{part}" for each in places[place]} if part else {name}
+    found = set(backend.forward([(5, 6)], keep=["*"]).tensors)
+    if backend.info.open_blocks:
+        assert found == listed["All"] | listed["Some"] | listed["Ours"]
+    else:
+        assert listed["All"] <= found <= listed["All"] | listed["Some"] | listed["Hub"]

@@ -117,7 +117,8 @@ def test_reusing_keys_and_values_equals_a_full_pass_for_each_step(get, name, bea
 @pytest.mark.parametrize("name", EVERY_KIND)
 def test_padding_changes_nothing_until_its_mask_is_off(get, name):
     backend = get(name)
-    short, long = prepare(backend, "The cat", "sat"), prepare(backend, TEXT, TARGET)
+    short = prepare(backend, "The cat", "sat" if backend.info.has_decoder else None)
+    long = prepare(backend, TEXT, TARGET)
     sources, outputs = zip(short, long, strict=True)
     alone = record(backend, sources[:1], outputs[:1])[0].logits
     assert_allclose(record(backend, sources, outputs)[0].logits[: len(alone)], alone, atol=2e-3)

@@ -141,7 +141,8 @@ def test_importing_and_loading_change_no_setting_and_print_nothing(tmp_path):
 import logging, sys, transformers, huggingface_hub.utils
 def settings():
     levels = [logging.getLogger(name).level for name in ("transformers", "huggingface_hub")]
-    return levels, transformers.logging.is_progress_bar_enabled(), transformers.logging.set_tqdm_hook(None)
+    theirs = transformers.logging
+    return levels, theirs.is_progress_bar_enabled(), theirs.set_tqdm_hook(None)
 before = settings(), list(transformers.AttentionInterface())
 import attention_lab.model.backends.hub.loading
 assert (settings(), list(transformers.AttentionInterface())) == before
