@@ -61,6 +61,7 @@ export default function headgrid(root, send) {
     const all = Object.values(grids);
     const [columns, rows] = [all.flat().length, Math.max(...all.map(([heads]) => heads.length))];
     drawnWidth = root.clientWidth;
+    root.dataset.title = title;
     const room = drawnWidth - all.length * (LEFT + GAP) + GAP;
     const width = Math.max(NARROWEST, Math.min(WIDEST, Math.floor(room / columns)));
     const height = Math.max(23, Math.min(32, Math.floor(276 / rows)));

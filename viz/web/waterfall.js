@@ -20,6 +20,7 @@ export default function waterfall(root, send) {
     const [low, high] = [Math.min(0, ...ends), Math.max(1e-6, ...ends)];
     const left = textWidth(bars.map(({ label }) => label), "bold 15", theme(root).family) + 10;
     drawnWidth = root.clientWidth;
+    root.dataset.title = title;
     const width = Math.max(drawnWidth, left + NUMBERS + 60);
     const x = (value) => left + ((value - low) / (high - low)) * (width - left - NUMBERS);
 
