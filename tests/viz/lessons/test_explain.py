@@ -1,0 +1,123 @@
+"""What each view of /explain draws, against `model.explain`."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from attention_lab import model
+from attention_lab.model.analysis.question import Question, answer_id, run
+from attention_lab.viz.lessons.common import asking
+from attention_lab.viz.lessons.common.course import catalogue
+from attention_lab.viz.lessons.common.elements import Html
+from attention_lab.viz.lessons.common.lesson import Lesson
+from attention_lab.viz.lessons.common.page import play
+from attention_lab.viz.lessons.common.work import Work
+from tests.conftest import BERT, HOSTILE, hub_model
+
+TEXT, OTHER = "She likes green tea.", "He likes green tea."
+CHOICES = {"text": TEXT, "position": "0", "answer": "她", "versus": "他"}
+
+
+def shown(backend, language="en", **choices):
+    lesson = play("explain", backend, choices, language)
+    assert not lesson.recording.failed
+    return lesson
+
+
+def said(lesson):
+    return " ".join(each.markup for each in lesson.recording.elements() if isinstance(each, Html))
+
+
+def chosen(lesson):
+    rows = lesson.drawings["question"].header["rows"]
+    return [option["label"] for row in rows for option in row["options"] if option["chosen"]]
+
+
+def downloaded(lesson, name):
+    text = lesson.files[name]().decode("utf-8-sig")
+    return list(csv.reader(io.StringIO(text), quoting=csv.QUOTE_NONNUMERIC))
+
+
+def test_the_words_view_draws_three_methods_and_the_whole_translation(bundled):
+    lesson, trace = shown(bundled, **CHOICES), bundled.trace(TEXT)
+    occlusion, gradients, rollout = lesson.drawings["words"].header["lines"]
+    for line, method in (occlusion, "occlusion"), (gradients, "gradients"):
+        expected = model.explain(bundled, TEXT, "她", versus="他", method=method)
+        assert_allclose(line["values"], expected.words, atol=1e-4)
+    assert asking.signed(expected.score - expected.baseline_score) in gradients["note"]
+    assert asking.signed(expected.score) in lesson.drawings["question"].header["score"]
+    cross = trace.attention["cross"].weights[:, :, 0].mean(axis=(0, 1))
+    assert_allclose(rollout["values"], cross @ model.rollout(trace).to_numpy(), atol=1e-5)
+    whole = model.explain_translation(bundled, TEXT)
+    assert_allclose(lesson.drawings["whole"].header["values"], whole.words, atol=1e-4)
+    assert_allclose(
+        [row[1] for row in downloaded(lesson, "words.csv")[1:]], occlusion["values"], 1e-5
+    )
+
+
+def test_a_clicked_prediction_is_compared_with_the_runner_up(bundled):
+    trace = bundled.trace(TEXT)
+    best, second = np.argsort(-trace.logits[1])[:2]
+    lesson = shown(bundled, text=TEXT, position="1", view="heads")
+    assert chosen(lesson) == [bundled.tokenizer.label(best), bundled.tokenizer.label(second)]
+    total = lesson.drawings["waterfall"].header["total"]["value"]
+    assert total == pytest.approx(trace.logits[1, best] - trace.logits[1, second], abs=1e-3)
+    alone = shown(bundled, text=TEXT, position="1", view="heads", versus="<mean>")
+    total = alone.drawings["waterfall"].header["total"]["value"]
+    assert total == pytest.approx(trace.logits[1, best] - trace.logits[1].mean(), abs=1e-3)
+
+
+def test_the_heads_view_draws_direct_attribution_and_the_chosen_heads_map(bundled):
+    lesson = shown(bundled, **CHOICES, view="heads", kind="cross", layer="1", head="3")
+    for kind, grid in model.explain(bundled, TEXT, "她", versus="他").heads.items():
+        assert_allclose(lesson.drawings["heads"].header["grids"][kind], grid, atol=1e-5)
+    weights = bundled.trace(TEXT).attention["cross"].weights[1, 3, :1]
+    assert_allclose(lesson.drawings["map"].header["values"], weights, atol=1e-5)
+
+
+@pytest.mark.parametrize("by", ["head", "position"])
+def test_the_cause_view_draws_patching(bundled, by):
+    lesson = shown(bundled, "zh", **CHOICES, view="cause", other=OTHER, by=by)
+    found = model.explain(bundled, TEXT, "她", versus="他", method="patch", other=OTHER, by=by)
+    for name, grid in (found.heads or found.positions).items():
+        header = lesson.drawings["heads" if by == "head" else name].header
+        assert_allclose(header["grids"][name] if by == "head" else header["values"], grid, 0, 1e-5)
+
+
+def test_texts_of_unequal_length_are_shown_token_by_token(bundled):
+    lesson = shown(bundled, **CHOICES, view="cause", other="He likes tea.")
+    counts = [len(bundled.tokenizer.encode(text)) for text in (TEXT, "He likes tea.")]
+    assert "The first has {}, and the second {}".format(*counts) in said(lesson)
+    assert 'class="lab-chip marked"><b>green</b>' in said(lesson)
+    assert "heads" not in lesson.drawings
+
+
+def test_an_answer_of_several_tokens_gets_a_notice_and_the_page_goes_on(bundled):
+    lesson = shown(bundled, text=HOSTILE, view="heads", answer="xyzzyplugh")
+    assert any("not one token" in notice for notice in lesson.recording.notices)
+    assert "waterfall" in lesson.drawings
+
+
+def test_behind_a_non_linear_head_the_heads_view_says_why_not():
+    lesson = shown(hub_model(BERT), view="heads")
+    assert "non-linear" in said(lesson)
+    assert "heads" not in lesson.drawings
+
+
+@pytest.mark.parametrize("name", ["bundled", *catalogue("models")])
+def test_each_listed_model_opens_on_an_example_that_holds(bundled, name):
+    backend = bundled if name == "bundled" else hub_model(name)
+    example, lesson = catalogue("explanations")[name], Lesson("explain", backend, {}, "en", Work())
+    lesson.ask_for_sentence("", example["sentence"])
+    asked = asking.ask(lesson)
+    assert chosen(lesson) == [example["answer"].strip(), example["versus"].strip()]
+    question, other = asked.question, lesson.source(example["other"])
+    if not backend.info.translates:
+        other += asked.output[: asked.step]
+    assert len(other) == len(question.source)
+    assert question.versus == answer_id(backend, question, example["versus"])
+    swapped = Question(**vars(question) | {"source": other})
+    assert run(backend, question)[0] > 1 and run(backend, swapped)[0] < -1
