@@ -12,7 +12,7 @@ from attention_lab.viz.figures.diagram import architecture
 from .common import examples, pickers
 from .common.blocks import stack_of_blocks
 from .common.course import BUNDLED, catalogue
-from .common.flow import continued, flow_figure
+from .common.flow import flow_figure
 from .common.lesson import NOTHING, Lesson, greedy
 from .common.page import Page
 
@@ -28,10 +28,7 @@ def flow(lesson: Lesson) -> None:
     output: Ids = ()
     if info.generates:
         forced = lesson.forced(source)
-        if forced:
-            written = lesson.compute(continued, lesson.backend, source, forced)
-        else:
-            written = lesson.generate(source)
+        written = lesson.generate(source, start=forced)
         output = written.ids
     trace = lesson.run(source, output, logits=info.predicts or bool(info.labels), keep=VECTORS)
     lesson.figure("flow", flow_figure(lesson, trace, output, forced=bool(forced)))

@@ -7,12 +7,7 @@ let written;
 
 /** A choice with no value is taken out. */
 export function remember(name, value) {
-  const url = new URL(location);
-  if (value !== undefined && value !== null) write(name, value);
-  else if (url.searchParams.has(name)) {
-    url.searchParams.delete(name);
-    history.replaceState(history.state, "", url);
-  }
+  write(name, value ?? null);
   written = current();
 }
 

@@ -3,19 +3,14 @@
 import re
 from typing import Any
 
-from attention_lab.model import Backend, Generation, Trace
+from attention_lab.model import Trace
 from attention_lab.model.analysis import flow as analysis
-from attention_lab.model.backends import generation
 from attention_lab.model.decoding import Ids
 from attention_lab.viz import texts
 from attention_lab.viz.figures.flow import SPEEDS, Bars, flow
 from attention_lab.viz.figures.payload import Drawing
 
 from .lesson import Lesson
-
-
-def continued(backend: Backend, source: Ids, forced: Ids) -> Generation:
-    return generation.search(backend, source, start=forced)
 
 
 def flow_figure(lesson: Lesson, trace: Trace, output: Ids, forced: bool) -> Drawing:
