@@ -87,6 +87,12 @@ def _arithmetic(seen: Attention, layers: int) -> dict[str, np.ndarray]:
     return steps
 
 
+def wordiest_layer(seen: Attention) -> int:
+    """The layer that gives least weight to the special tokens, on which idle heads rest."""
+    special = [token.special for token in seen.keys]
+    return int(seen.weights[..., special].sum(axis=(1, 2, 3)).argmin())
+
+
 def clearest_row(seen: Attention, layer: int, rows: int) -> int:
     """Of the first `rows` queries, the one that gives most weight to a single other word."""
     weights = seen.weights[layer].mean(axis=0)  # (Q, K)

@@ -75,7 +75,7 @@ function drawReading(scene, i, lane, { only, main }) {
     if (!main) return;
     if (answered > 0 && answered < 1) pen.dot(along(path, answered), 2 + 9 * Math.sqrt(weight), "value");
     if (only === undefined && weight >= 0.15 && memory.pitch >= 12) {
-      scene.later(() => pen.text(percent(weight), from[0] + 3, from[1] - 10, { size: 14, bold: true, colour: "value", align: "left", opacity: during(progress, 0.36, 0.5), halo: true }));
+      scene.later(() => pen.text(percent(weight), from[0] + 3, from[1] + (from[1] > end[1] ? 14 : -14), { size: 14, bold: true, colour: "value", align: "left", opacity: during(progress, 0.36, 0.5), halo: true }));
     }
   });
   if (main && only === undefined) {

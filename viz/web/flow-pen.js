@@ -1,6 +1,6 @@
 // Draws boxes, text, curves and strips on a canvas. `canvas.marks` lists the numbers that are on it.
 import { partOf } from "./flow-motion.js";
-import { ramp, theme } from "./shared.js";
+import { isDark, ramp, theme } from "./shared.js";
 
 const LIGHT = {
   query: "#c9650a", key: "#0c857a", value: "#9b59d0", line: "#2f5fcb", chosen: "#d6456b", quiet: "#626977",
@@ -33,8 +33,8 @@ export class Pen {
   /** Everything is drawn in units of `zoom` pixels, so that a projector gets larger type. */
   resize(width, height, zoom) {
     const { color, family, paper } = theme(this.canvas);
-    const palette = paper === "#ffffff" ? LIGHT : DARK;
-    this.colours = { ...TINTS, ...palette, ink: color, paper, white: "#fff" };
+    const palette = isDark(color.match(/[\d.]+/g).map(Number)) ? LIGHT : DARK; // dark ink means a light page
+    this.colours = { ...TINTS, ...palette, ink: color, paper };
     this.signed = ramp(palette.signed);
     this.family = family;
     this.widths = new Map();

@@ -137,8 +137,7 @@ function drawLayerFrames({ pen }, stack, place) {
     const { top, open, row } = place.blocks[(layer + 1) * size];
     const tall = bottom - top;
     if (tall > 9) pen.box(place.left + 1, top - 2, place.width - 1, tall + 4, { colour: "grey", fill: 0.07, edge: 0.3 + 0.2 * open, radius: 7 });
-    const y = mix((top + bottom) / 2, top + 8, open);
-    if (tall + row >= 13 || layer % 5 === 4) pen.text(String(layer), place.left + 8 + 3 * (1 - open), y, { size: 13, colour: "quiet" });
+    if (tall + row >= 13 || layer % 5 === 4) pen.text(String(layer), place.left + mix(11, 8, open), (top + bottom) / 2, { size: 13, colour: "quiet" });
   }
 }
 
@@ -153,7 +152,7 @@ function drawBlockFrame(scene, stack, place, i) {
   else pen.box(place.inner, top, place.right - place.inner, bottom - top, active ? { ...style, fill: 0.18, edge: 1, thickness: 2 } : style);
   if (block.type === "add" && open > 0.5) { // the residual connection
     const [from, to] = [rowY(place, i - 2), (top + bottom) / 2];
-    const x = place.inner - 8;
+    const x = place.inner - 7;
     pen.wire([[place.inner + 2, from], [x, from], [x, to], [place.inner - 1, to]], { colour: active ? "add" : "grey", thickness: active ? 2.5 : 1, head: 4, opacity: open });
   }
 }

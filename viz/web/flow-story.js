@@ -3,6 +3,7 @@
 // In a beat the `front` of the computation moves up one stack, from block `from` to block `to`.
 // `step` counts the decoder's runs, and `act` names a motion that happens outside the blocks.
 import { largest } from "./flow-data.js";
+import { range } from "./shared.js";
 
 const FEW_LAYERS = 3; // a deeper stack runs its later layers folded
 const BYTES_READ = 21; // in a second; a Chinese character is three, which suits it
@@ -26,6 +27,14 @@ function writer(pass) {
 const find = (stack, layer, type) => stack.blocks.findIndex((block) => block.layer === layer && block.type === type);
 const endOfLayer = (stack, layer) => find(stack, layer, "ffn") + 2;
 
+/** The special token that takes much of the first layer's weight, if there is one. It is too striking to pass over. */
+function restingPlace(pass, stack, count) {
+  const rows = range(count).map((query) => pass.row(`${stack.name}.mean`, 0, query).values);
+  const shares = range(count).map((key) => rows.reduce((sum, row) => sum + row[key], 0) / count);
+  const key = largest(shares);
+  return count > 3 && shares[key] > 0.33 && !pass.facts.texts[key] ? stack.labels[key] : undefined;
+}
+
 /** The first stack, slowly: from the text to the top of its last layer. */
 function readSentence(pass, add) {
   const { facts, first: stack } = pass;
@@ -38,7 +47,8 @@ function readSentence(pass, add) {
   const attention = find(stack, 0, "self");
   const kind = stack.name === "decoder" && facts.causal ? "_masked" : "";
   add("attention", `attention${kind}`, 3, { to: attention + 1, open: 0, only: lane, blanks, chapter: stack.name });
-  add("gather", "gather", 2.4, { from: attention, to: attention + 1, done: lane });
+  const sink = restingPlace(pass, stack, count);
+  add("gather", sink ? "gather_sink" : "gather", 2.4, { from: attention, to: attention + 1, done: lane, blanks: { sink } });
   add("add", facts.norm_place === "post" ? "add" : "add_alone", 2.4, { to: attention + 2 });
   add("feed-forward", facts.parallel ? "feed_forward_parallel" : "feed_forward", 3.6, { to: endOfLayer(stack, 0), blanks });
   laterLayers(stack, add, "layer", 2.6);

@@ -7,6 +7,7 @@ import { isEcho, remember } from "./flow-address.js";
 import { sidePanel } from "./flow-bars.js";
 import { readPass, stackOf } from "./flow-data.js";
 import { headStory } from "./flow-head.js";
+import { clamp } from "./flow-motion.js";
 import { Clock, controls } from "./flow-player.js";
 import { Stage } from "./flow-stage.js";
 import { story, timed } from "./flow-story.js";
@@ -20,14 +21,14 @@ function showPass(root, header, body, send) {
   const { facts } = pass;
   const state = {
     clock: new Clock(timed(pass, story(pass))),
-    restingPose: { encoder: facts.resting_layer.encoder, decoder: facts.resting_layer.decoder, closeUp: false },
+    restingPose: { ...facts.resting_layer, closeUp: false },
     unfolded: {}, // the layers that the visitor opened, in place of the story's
   };
   const running = () => (state.opened ? state.headClock : state.clock);
   let request, lastFrame;
 
   function frame(now) {
-    const seconds = Math.min((now - (lastFrame ?? now)) / 1000, LONGEST_FRAME) * state.speed;
+    const seconds = clamp((now - (lastFrame ?? now)) / 1000, 0, LONGEST_FRAME) * state.speed;
     const clock = running();
     if (clock.playing) {
       clock.advance(seconds);

@@ -59,8 +59,11 @@ def _facts(lesson: Lesson, trace: Trace, bars: list[Bars]) -> dict[str, Any]:
     read = len(trace.target) if not info.has_encoder else len(trace.source)
     if info.generates and not info.translates:
         read = bars[0].position + 1
-    last_kind = list(info.shapes)[-1]
-    layer = info.shapes[last_kind][0] - 1 if info.translates else 0
+    layers = {"encoder": 0, "decoder": 0}
+    if info.has_encoder:
+        layers["encoder"] = analysis.wordiest_layer(trace.attention["encoder"])
+    if info.translates:
+        layers["decoder"] = info.shapes["cross"][0] - 1
     clearest = {
         kind: analysis.clearest_row(seen, 0, read) for kind, seen in trace.attention.items()
     }
@@ -82,8 +85,8 @@ def _facts(lesson: Lesson, trace: Trace, bars: list[Bars]) -> dict[str, Any]:
         "texts": [token.text for token in trace.source[:read]],
         "temperatures": analysis.TEMPERATURES,
         "clearest": clearest,
-        "resting_layer": {"encoder": 0, "decoder": layer},
-        "resting_step": _resting_step(trace, bars, layer),
+        "resting_layer": layers,
+        "resting_step": _resting_step(trace, bars, layers["decoder"]),
     }
 
 
