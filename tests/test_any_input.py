@@ -58,6 +58,11 @@ def assert_sound(trace):
         assert attention.weights.shape[2:] == (len(attention.rows), len(attention.columns))
 
 
+@cache
+def scripts_in_any_page(backend):
+    return viz.explore(backend.trace("a")).html.count("<script")
+
+
 @settings(max_examples=25)
 @given(any_text, any_text)
 @example("\ud83d a\x00", "</script>\u2028")
@@ -72,7 +77,7 @@ def test_any_text_is_traced_drawn_and_exported_as_its_tokens(
     ticks = viz.heatmap(cross.weights[0, 0], cross.rows, cross.columns).layout.xaxis.ticktext
     assert list(map(html.unescape, ticks)) == cross.columns and "<" not in "".join(ticks)
     page = viz.explore(trace).html.encode().decode()
-    assert page.count("<script") == page.count("</script") == 2
+    assert page.count("<script") == page.count("</script") == scripts_in_any_page(bundled)
     table = export.to_csv(cross.weights[0, 0], cross.rows, cross.columns).decode("utf-8-sig")
     header = next(csv.reader(io.StringIO(table)))
     assert [cell.partition(" ")[2] for cell in header[1:]] == cross.columns
