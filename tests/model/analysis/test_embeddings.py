@@ -42,7 +42,7 @@ def test_a_bad_sum_is_refused(bundled, expression):
 
 def test_rankings_equal_a_direct_cosine_in_full_dimension(bundled):
     space, table = bundled.embeddings, bundled.network.embedding.weight
-    went, go, eat = (table[bundled.encode(word)[0]] for word in ("went", "go", "eat"))
+    went, go, eat = (table[bundled.tokenizer.encode(word)[0]] for word in ("went", "go", "eat"))
     rows = torch.tensor(np.stack([space.vector(word) for word in space.words]))
     best = torch.cosine_similarity(rows, (went - go + eat)[None]).topk(10)
     answer = space.solve("went - go + eat", keep_inputs=True)

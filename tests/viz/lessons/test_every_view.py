@@ -10,6 +10,7 @@ from attention_lab import model
 from attention_lab.viz.lessons.common import examples, page
 from attention_lab.viz.lessons.common.course import BUNDLED, PAGES, catalogue
 from attention_lab.viz.lessons.common.work import Outcome
+from attention_lab.viz.texts import Words
 from tests.conftest import BERT, FORMAT_1, GPT2, T5, hub_model
 
 from .reading import ALL_VIEWS, RememberingWork, Shown, StartedWork, markup_of, play, toy_model
@@ -86,14 +87,16 @@ def test_every_view_shows_a_model_unless_it_lacks_what_the_view_is_about(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_try_this_opens_without_a_notice(name):
-    work = QueuedWork()
+    work, of_the_model = QueuedWork(), set()
+    if not load(name).info.causal:  # it never learns to stop, and any page rightly says so
+        of_the_model = {Words("en", "common")("was_cut_off")}
     for page_name in PAGES:
         for changes in page.find(page_name).tries:
             choices = {key: value for key, value in changes.items() if value is not None}
             backend = load(choices.pop("model", name))
             if backend is load(name):  # a prompt that names its model is tried with that one
                 recording = Shown(page_name, backend, work=work, **choices).recording
-                assert recording.notices == [], (page_name, changes)
+                assert set(recording.notices) <= of_the_model, (page_name, changes)
 
 
 def functions_that_run(action):
