@@ -18,9 +18,29 @@ from attention_lab.viz.lessons.common.flow import flow_figure
 from benchmarks import harness
 
 TOKENS, SLOWEST_MS = 20, 33
-WORDS = (
-    "My brother and I went to the city by train last week, and we saw our old friends at the school"
-).split()
+WORDS = [
+    "My",
+    "brother",
+    "and",
+    "I",
+    "went",
+    "to",
+    "the",
+    "city",
+    "by",
+    "train",
+    "last",
+    "week,",
+    "and",
+    "we",
+    "saw",
+    "our",
+    "old",
+    "friends",
+    "at",
+    "the",
+    "school",
+]
 
 _PLAY = """() => new Promise((done) => {
   const button = document.querySelector(".lab-flow-play");

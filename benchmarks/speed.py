@@ -67,7 +67,7 @@ def sentence(backend: model.Backend, tokens: int, seed: int) -> str:
         text = f"I saw a {a} and a {b} near the {c}."
     else:
         text = " ".join(rng.choices(_NOUNS.split(), k=tokens - 2))
-    assert len(backend.encode(text)) == tokens
+    assert len(backend.tokenizer.encode(text)) == tokens
     return text
 
 

@@ -23,7 +23,9 @@ FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
 
 
 def lacking(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    if os.environ.get("CI"):
+        pytest.fail(f"needs {what}")
+    pytest.skip(f"needs {what}", allow_module_level=True)
 
 
 @cache

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import sacrebleu
 
+from attention_lab.model.backends.generation import translate_all
+
 from .conftest import command, labels
 
 
@@ -44,8 +46,8 @@ def test_evaluate_equals_sacrebleu(bundled, pairs, tmp_path):
     english, chinese = zip(*pairs[::8], strict=True)
     (tmp_path / "dev.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in pairs[::8]), "utf-8")
     lines = command("evaluate", tmp_path / "dev.tsv").stdout.splitlines()
-    forward = sacrebleu.corpus_bleu(bundled.translate_all(english), [chinese], tokenize="zh")
-    backward = sacrebleu.corpus_chrf(bundled.translate_all(chinese), [english])
+    forward = sacrebleu.corpus_bleu(translate_all(bundled, english), [chinese], tokenize="zh")
+    backward = sacrebleu.corpus_chrf(translate_all(bundled, chinese), [english])
     assert lines[0].startswith(f"en→zh\tBLEU {forward.score:.1f}\t") and "tok:zh" in lines[0]
     assert lines[3].startswith(f"zh→en\tchrF {backward.score:.1f}\t")
 

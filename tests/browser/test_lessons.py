@@ -50,7 +50,9 @@ def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled
 def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundled):
     page = tab.open("attention", text=TEXT)
     tab.click("Decoder")
-    expect(page.locator(".lab-grid button")).to_have_count(math.prod(bundled.info.shapes["decoder"]))
+    expect(page.locator(".lab-grid button")).to_have_count(
+        math.prod(bundled.info.shapes["decoder"])
+    )
     page.locator(thumbnail(0, 6)).click()
     expect(page).to_have_url(re.compile("layer=0&head=6"))
     tab.settle()

@@ -56,7 +56,9 @@ def test_rollout_equals_a_product_by_hand():
 
 def test_norm_weighting_equals_the_lengths_of_the_real_contributions(bundled):
     cross = bundled.trace("I like green tea.").attention["cross"]
-    weighted = maps.norm_weighted(cross, [bundled.weights.output_projection("cross", n) for n in range(3)])
+    weighted = maps.norm_weighted(
+        cross, [bundled.weights.output_projection("cross", n) for n in range(3)]
+    )
     w_o = bundled.network.decoder[1].cross_attention.w_o.weight[:, 64:96].numpy()
     parts = [w * w_o @ v for w, v in zip(cross.weights[1, 2, 3], cross.v[1, 2], strict=True)]
     lengths = np.linalg.norm(parts, axis=1)

@@ -26,7 +26,6 @@ PAGES = {
     "explain": ("exploring", ("output",)),
     "experiments": ("exploring", BLOCKS[1:-1]),
 }
-PAGES = {name: page for name, page in PAGES.items() if (ASSETS / f"text/en/{name}.toml").exists()}
 
 # These choices describe one output, and go when the sentence or the model changes.
 _OF_THE_OUTPUT = {"forced", "step", "token", "at", "path"}
