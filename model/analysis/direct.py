@@ -32,7 +32,7 @@ class Direct:
 def direct_attribution(backend: Backend, question: Question) -> Direct:
     info, stack = backend.info, last_stack(backend.info)
     if backend.weights.unembedding() is None:
-        raise _not_linear("its output layer is not linear")
+        raise _not_linear("its output layer is not linear, or has several steps")
     if not info.additive:
         raise _not_linear("its layers do not simply add to one stream")
     layers = range(info.shapes[stack][0])

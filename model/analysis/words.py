@@ -20,7 +20,7 @@ from .question import Question, first_stack, run
 from .slices import Slices, batches
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)  # the Gauss-Legendre rule on [−1, 1]
-_TOLERANCE = 0.02  # of the score's change
+_TOLERANCE = 0.01  # of the score's change
 _MOST_STRETCHES = 24
 _PATIENCE = 5  # splits in a row that do not help
 

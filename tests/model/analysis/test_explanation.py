@@ -224,7 +224,7 @@ def test_a_classifiers_words_equal_captums():
         ours("occlusion").words, FeatureAblation(score).attribute(ids, masks)[0], 0, 2e-3
     )
     table = network.get_input_embeddings()
-    expected = LayerIntegratedGradients(score, table).attribute(ids, masks, n_steps=100)
+    expected = LayerIntegratedGradients(score, table).attribute(ids, masks, n_steps=300)
     found = ours("gradients")
     assert_allclose(found.words, expected[0].sum(dim=-1), atol=0.05)
     assert found.baseline_score == pytest.approx(float(score(masks)), abs=1e-3)
@@ -257,13 +257,16 @@ def test_integrated_gradients_add_up_for_gpt2():
     assert found.words.sum() == pytest.approx(found.score - found.baseline_score, rel=0.02)
 
 
-def test_integrated_gradients_say_when_they_do_not_add_up():
-    """T5 adds no positions, so its norms blow up an input of any size: the score jumps at once."""
+def test_integrated_gradients_add_up_even_where_a_norm_makes_the_score_jump():
     t5 = hub_model(T5)
     question = questions.ask(t5, "translate English to German: She sings.", " Sie", " Er")
     found = finish(words.integrated_gradients(t5, question))
-    assert 0.1 * found.change < abs(found.words.sum() - found.change) < found.change
-    assert not found.adds_up
+    assert found.words.sum() == pytest.approx(found.change, rel=0.02)
+    assert found.adds_up
+
+
+def test_a_sum_that_is_far_from_the_change_is_marked():
+    assert not words.Integrated(np.array([3.0, -1.0]), change=7.0).adds_up
 
 
 @pytest.mark.parametrize("method", ["occlusion", "gradients"])

@@ -53,7 +53,9 @@ def ask(lesson: Lesson) -> Asked:
         typed_answer = lesson.text_box("answer", t("typed_answer"), placeholder=t("token_hint"))
         typed_versus = lesson.text_box("versus", t("typed_versus"), placeholder=t("token_hint"))
         target = pickers.target(lesson)
-        question, output, step = _prediction(lesson, target)
+        new_tokens = lesson.new_tokens() if lesson.info.generates else None
+    with main:
+        question, output, step = _prediction(lesson, target, new_tokens)
 
     logits = lesson.compute(questions.answer_logits, backend, question)
     likeliest = best_first(logits, _CANDIDATES + 1).tolist()
@@ -123,7 +125,7 @@ def _draw(
     lesson.figure("question", explanations.question(t("why"), answers, t("and_not"), others, score))
 
 
-def _prediction(lesson: Lesson, target: str) -> tuple[Question, Ids, int]:
+def _prediction(lesson: Lesson, target: str, new_tokens: int | None) -> tuple[Question, Ids, int]:
     """The question as yet without an answer, the output if there is one, and the step in it."""
     backend, info = lesson.backend, lesson.info
     source, output = lesson.ids(target)
@@ -135,7 +137,7 @@ def _prediction(lesson: Lesson, target: str) -> tuple[Question, Ids, int]:
         if len(masks) > 1:
             position = lesson.select("position", lesson.t("position"), {i: str(i) for i in masks})
         return Question(source, position=position), (), 0
-    output = output or lesson.generate(source, new_tokens=lesson.new_tokens()).ids
+    output = output or lesson.generate(source, new_tokens=new_tokens).ids
     step = lesson.number("position", 0, len(output) - 1, _telling_step(lesson, output))
     if info.translates:
         return Question(source, output[:step]), output, step
