@@ -16,17 +16,24 @@ Choices = dict[str, str]
 _MOST_OPTIONS = 40  # of a list, such as the tokens
 _SLIDER_STOPS = 5
 _NOT_WORTH_VARYING = {"view", "seed", "new_tokens", "first"}
+_TOO_SLOW = {("explain", "method")}  # a hundred passes for each token of the translation
 
 
 def state_of(lesson: Lesson) -> Choices:
     """The choices that a sheet shows, apart from its sentence and its view."""
+    controls = lesson.recording.controls()
     state = {name: written(value) for name, value in _clicked_head(lesson).items()}
-    state |= {name: written(control.value) for name, control in _controls(lesson).items()}
+    state |= {name: written(control.value) for name, control in controls.items()}
     return {name: value for name, value in state.items() if name not in ("text", "view")}
 
 
 def _controls(lesson: Lesson) -> dict[str, Control]:
-    return {name: each for name, each in lesson.recording.controls().items() if name != "text"}
+    """Those that may be varied."""
+    page = lesson.recording.page
+    if page == "train-your-own":  # its choices only matter to a run
+        return {}
+    controls = lesson.recording.controls().items()
+    return {name: each for name, each in controls if (page, name) not in _TOO_SLOW}
 
 
 def _clicked_head(lesson: Lesson) -> Mapping[str, object]:
