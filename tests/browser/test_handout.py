@@ -92,6 +92,15 @@ def test_decoding_plays_and_keeps_its_step_when_the_head_changes(reader, bundled
     np.testing.assert_allclose(shown, cross.weights[0, 2, 1], atol=6e-3)
 
 
+def test_a_large_matrix_has_the_lessons_numbers(reader, bundled):
+    lesson = pages.play("embeddings", bundled, {"text": SENTENCES[0]})
+    values = lesson.drawings["vectors"].header["values"]
+    visit(reader.page, "embeddings")
+    for row, column in (0, 0), (3, 201):
+        shown = reader.point(reader.page.locator(".lab-map"), row, column)[-1]
+        assert shown.replace("−", "-") == f"{values[row, column]:z.3f}"
+
+
 def test_what_needs_the_model_says_so_and_changes_nothing(reader):
     page, message = reader.page, reader.page.locator("#message")
     for address, target in [

@@ -26,7 +26,7 @@ def build(backend: Backend, texts: Sequence[str], language: str = "en") -> str:
     course = Course(backend, sentences, language)
     names = []  # for each sentence: page → view → the name of its sheets in the data
     drawn: set[str] = set()
-    for views in course.views:
+    for views in zip(*course.views, strict=True):
         pages: dict[str, dict[str, str]] = {}
         for view in views:
             pages.setdefault(view.page, {})[view.name] = course.keep(view.as_json())

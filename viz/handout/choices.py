@@ -44,6 +44,11 @@ def _clicked_head(lesson: Lesson) -> Mapping[str, object]:
     return {}
 
 
+def kinds(lesson: Lesson) -> Iterator[Choices]:
+    if "kind" in _controls(lesson):
+        yield from ({"kind": kind} for kind in lesson.info.shapes)
+
+
 def _switches(lesson: Lesson) -> Iterator[Choices]:
     """Each tab and toggle by itself, and what this view's buttons and "Try this" choose."""
     for name, control in _controls(lesson).items():
@@ -105,7 +110,7 @@ def _sliders(lesson: Lesson) -> Iterator[Choices]:
 # Those that teach most come first, in case the room runs out. Beside each stands the share of the
 # room that one view may take for it.
 ROUNDS = (
-    (_switches, 0.2),
+    (_switches, 0.06),
     (_heads, 0.2),
     (_lists, 0.05),
     (_sliders, 0.02),

@@ -9,32 +9,30 @@ import itertools
 import json
 import re
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
 from cachetools import LRUCache
 from cachetools.keys import hashkey
 
 from attention_lab.model import Backend
-from attention_lab.viz.figures.payload import Drawing
 from attention_lab.viz.lessons.common import page as pages
 from attention_lab.viz.lessons.common.course import PAGES
 from attention_lab.viz.lessons.common.lesson import Lesson
 from attention_lab.viz.lessons.common.work import Outcome, Slices, Work, finish
 
-from . import sheets
-from .choices import ROUNDS, Choices, state_of
+from . import packing, sheets
+from .choices import ROUNDS, Choices, kinds, state_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Further choices are recorded until the sheets take this much for each sentence, compressed. With
-# Plotly and the scripts, and written as base64, three sentences then stay under 8 MB.
+# Further views and choices are recorded until the sheets take this much for each sentence,
+# compressed. With Plotly and the scripts, and as base64, three sentences then stay under 8 MB.
 _ROOM = 1_300_000
 _ARRAY = re.compile(r'(?<="bdata": ")([^"]{400,})')
-_LARGE = 12_000  # characters; a part this long is shared by all views
+_LARGE = 2000  # bytes; so many numbers are kept apart, and shared by all views
 
 
 class _RememberingWork(Work):
@@ -63,28 +61,38 @@ def _to_the_end(function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> T:
 
 
 class Course:
-    """The views of each sentence. `data` has their large parts, by the names that sheets use."""
+    """The views of each sentence. `data` has their large arrays, by the names that sheets use."""
 
     def __init__(self, backend: Backend, sentences: Sequence[str], language: str) -> None:
         self._backend, self._language = backend, language
         self._work = _RememberingWork()
         self.data: dict[str, bytes] = {}
         self.size = 0  # compressed, in bytes
-        names = [(page, name) for page in PAGES for name in pages.find(page).views]
-        self.views = [[View(self, text, page, name) for page, name in names] for text in sentences]
-        self._record_choices(room=_ROOM * max(len(sentences), 2))
+        self.views: list[list[View]] = []  # each view, on each sentence
+        self._room = _ROOM * max(len(sentences), 2)
+        names = {page: list(pages.find(page).views) for page in PAGES}
 
-    def _record_choices(self, room: int) -> None:
+        for page, (first, *_) in names.items():
+            self.views.append([View(self, text, page, first) for text in sentences])
+        self._record_choices(kinds, share=0.2)
+        for page, (_, *others) in names.items():
+            for name in others:
+                if self.size < self._room:
+                    self.views.append([View(self, text, page, name) for text in sentences])
         for choices_of, share in ROUNDS:
-            for views in zip(*self.views, strict=True):  # one view, on each sentence
-                limit = min(room, self.size + share * room)
-                wanted = [choices_of(view.opening) for view in views]
-                for turn in itertools.zip_longest(*wanted):
-                    if self.size > limit:
-                        break
-                    for view, choices in zip(views, turn, strict=True):
-                        if choices is not None:
-                            view.record(choices)
+            self._record_choices(choices_of, share)
+
+    def _record_choices(
+        self, choices_of: Callable[[Lesson], Iterable[Choices]], share: float
+    ) -> None:
+        for views in self.views:
+            limit = min(self._room, self.size + share * self._room)
+            for turn in itertools.zip_longest(*(choices_of(view.opening) for view in views)):
+                if self.size > limit:
+                    break
+                for view, choices in zip(views, turn, strict=True):
+                    if choices is not None:
+                        view.record(choices)
 
     def play(self, page: str, choices: Choices) -> Lesson:
         self._work.asked_to_train = False
@@ -129,34 +137,29 @@ class View:
     def _add_sheet(self, lesson: Lesson) -> None:
         figures = {}
         for name, drawing in lesson.drawings.items():
-            whole = _with_every_head(drawing, lesson)
+            whole = packing.prepared(drawing, lesson)
             header = replace(whole, body=b"").packed(lesson.language)[4:].decode()
-            figures[name] = {
-                "header": [self._part(piece) for piece in _ARRAY.split(header)],
-                "body": [self._part(base64.b64encode(whole.body).decode())],
-            }
+            pieces: list[int | str] = []
+            for i, piece in enumerate(_ARRAY.split(header)):  # text and arrays take turns
+                pieces.append(
+                    self._numbers(base64.b64decode(piece)) if i % 2 else self._part(piece)
+                )
+            figures[name] = {"header": pieces, "body": self._numbers(whole.body)}
             self.drawn.add(drawing.view)
         html = [self._part(sheets.above(lesson)), self._part(sheets.below(lesson))]
         self._sheets.append({"state": state_of(lesson), "html": html, "figures": figures})
 
-    def _part(self, text: str) -> int | str:
-        """Its place among this view's parts, or its name in the course's data."""
-        content = text.encode(errors="replace")
-        if len(text) > _LARGE and text.isascii():
-            return self._course.keep(content)
+    def _numbers(self, content: bytes) -> int | str:
+        """Their name in the course's data; or if they are few, a part that has them as base64."""
+        if len(content) > _LARGE:
+            return self._course.keep(packing.byte_planes(content))
+        return self._part(base64.b64encode(content).decode())
+
+    def _part(self, text: str) -> int:
+        """Its place among this view's parts."""
         if text not in self._parts:
             self._parts[text] = len(self._parts)
-            zipped = self._zipper.compress(content) + self._zipper.flush(zlib.Z_SYNC_FLUSH)
+            zipped = self._zipper.compress(text.encode(errors="replace"))
+            zipped += self._zipper.flush(zlib.Z_SYNC_FLUSH)
             self._course.size += len(zipped)
         return self._parts[text]
-
-
-def _with_every_head(drawing: Drawing, lesson: Lesson) -> Drawing:
-    """In the app, a large explorer fetches each head when it is clicked."""
-    if drawing.view != "explorer" or drawing.header["whole"]:
-        return drawing
-    cells = lesson.files[drawing.header["id"]]
-    heads = [cells(layer, head) for layer, head in np.ndindex(drawing.header["shape"][:2])]
-    every_head = b"".join(head for head in heads if isinstance(head, bytes))
-    thumbnails = drawing.body[len(heads[0]) :]
-    return Drawing("explorer", {**drawing.header, "whole": True}, every_head + thumbnails)

@@ -47,14 +47,27 @@ function load({ sentence, page, view }) {
   return loaded.get(name);
 }
 
-/** A sheet is put together from pieces: a number is one of its view's parts, and a name is data that views share. */
+/** Undoes `packing.byte_planes`. */
+async function sharedBytes(name) {
+  const planes = new Uint8Array(await embedded(name).arrayBuffer());
+  const bytes = new Uint8Array(planes.length);
+  let next = 0;
+  for (let start = 0; start < 4; start++) {
+    for (let i = start; i < bytes.length; i += 4) bytes[i] = planes[next++];
+  }
+  return bytes;
+}
+
+const toBase64 = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+
+/** A sheet is put together from pieces: a number is one of its view's parts, and a name is an array that views share. */
 async function readSheet(sheet, parts) {
-  const joined = async (pieces) => (await Promise.all(pieces.map((piece) => parts[piece] ?? embedded(piece).text()))).join("");
   const payloads = {};
   for (const [name, { header, body }] of Object.entries(sheet.figures)) {
-    payloads[name] = { header: JSON.parse(await joined(header)), body: fromBase64(await joined(body)) };
+    const pieces = await Promise.all(header.map((piece) => (typeof piece === "number" ? parts[piece] : sharedBytes(piece).then(toBase64))));
+    payloads[name] = { header: JSON.parse(pieces.join("")), body: typeof body === "number" ? fromBase64(parts[body]) : await sharedBytes(body) };
   }
-  return { markup: await joined(sheet.html), payloads };
+  return { markup: sheet.html.map((piece) => parts[piece]).join(""), payloads };
 }
 
 const agrees = (sheet, choices) => Object.entries(choices).every(([name, value]) => sheet.state[name] === value);
@@ -135,7 +148,7 @@ async function choose({ page, view, ...changes }, { afresh = false } = {}) {
   const { sheets } = await load(place);
   const kept = afresh ? {} : shown.choices;
   const sheet = closest(sheets, kept, changes);
-  if (!sheet) {
+  if (!sheet || (view && view !== place.view)) {
     say(words.needs_model);
     return false;
   }

@@ -27,7 +27,7 @@ export function attentionMatrix({ kind, scale, wording }) {
 
 function tipLines({ shape, values, masked, rows, columns, text, notes, isMask, wording }, row, column) {
   const i = row * shape[1] + column;
-  const tiny = values[i] !== 0 && Math.abs(values[i]) < 0.001 && !rows;
+  const tiny = values[i] !== 0 && Math.abs(values[i]) < 0.0005 && !rows;
   let value = tiny ? values[i].toExponential(1).replaceAll("-", "−") : fixed(values[i], 3);
   if (isMask) value = wording.visible;
   if (masked?.[i]) value = values[i] === -Infinity ? `−∞ (${wording.masked})` : wording.masked;

@@ -10,7 +10,8 @@ from attention_lab import cli
 from attention_lab.model import LabError
 from attention_lab.viz import handout
 from attention_lab.viz.figures import explorer
-from attention_lab.viz.handout import views
+from attention_lab.viz.figures.matrix import matrix
+from attention_lab.viz.handout import packing
 from attention_lab.viz.lessons.common import page as pages
 from attention_lab.viz.lessons.common.course import PAGES
 
@@ -46,10 +47,17 @@ def test_an_explorer_that_the_app_sends_head_by_head_is_whole(bundled, monkeypat
     monkeypatch.setattr(explorer, "_SEND_ALL", 0)
     lesson = pages.play("attention", bundled, {"text": "I am a student"})
     assert not lesson.drawings["explorer"].header["whole"]
-    whole = views._with_every_head(lesson.drawings["explorer"], lesson)
+    whole = packing.prepared(lesson.drawings["explorer"], lesson)
     weights = bundled.trace("I am a student").attention["cross"].weights
     cells = np.frombuffer(whole.body, "<u2", weights.size).reshape(weights.shape)
     np.testing.assert_allclose(cells / 65534, weights, atol=2e-5)
+
+
+def test_a_large_matrix_keeps_the_three_decimals_that_are_shown():
+    values = np.random.default_rng(0).normal(scale=30, size=(40, 40))
+    kept = packing.prepared(matrix(values, scale="signed"), None).header["values"]
+    assert not np.array_equal(kept, values)
+    assert [f"{x:z.3f}" for x in kept.astype("f4").flat] == [f"{x:z.3f}" for x in values.flat]
 
 
 @pytest.mark.parametrize(
