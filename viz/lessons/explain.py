@@ -148,14 +148,14 @@ def is_it_the_cause(lesson: Lesson) -> None:
         text = lesson.text_box("other", t("other"), usual)
     with right:
         by = lesson.tabs("by", t("by"), {each: t(f"by_{each}") for each in ("head", "position")})
+    other = _second_text(lesson, asked, text)
+    if other is None:
+        return
     lesson.explain(
         r"\text{recovered} = \frac{s(\text{second text, patched}) - s(\text{second text})}"
         r"{s(\text{first text}) - s(\text{second text})}",
         patching.patch_heads if by == "head" else patching.patch_positions,
     )
-    other = _second_text(lesson, asked, text)
-    if other is None:
-        return
     if by == "head":
         _patch_heads(lesson, question, other)
     else:

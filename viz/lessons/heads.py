@@ -87,7 +87,7 @@ def switch_off(lesson: Lesson) -> None:
     lesson.figure("switches", head_switches(lesson.info.shapes, off, changes))
     lesson.explain(
         r"\mathrm{MultiHead} = \sum_h \xi_h\, \mathrm{head}_h\, W^O_h, \qquad \xi_h \in \{0, 1\}",
-        importance.importance,
+        importance.importance if rises else importance.loss,
         ablation.edits_for,
     )
 
