@@ -55,7 +55,7 @@ def available(info: Architecture) -> set[str]:
 
 def as_names(off: Collection[str]) -> Off:
     """One name alone is a name, not a collection of letters."""
-    return frozenset([off] if isinstance(off, str) else off)
+    return frozenset([off] if isinstance(off, str) else off or ())
 
 
 def edits_for(info: Architecture, off: Collection[str]) -> dict[str, Edit]:

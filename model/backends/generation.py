@@ -61,8 +61,8 @@ def search(
 ) -> Generation:
     """Generate an output that begins with the tokens `start`."""
     _check_generates(backend)
-    if beam < 1 or (beam > 1 and sampling):
-        raise LabError("choose a beam of at least 1, or sampling, but not both")
+    if not isinstance(beam, Integral) or beam < 1 or (beam > 1 and sampling):
+        raise LabError("choose a whole beam width of at least 1, or sampling, but not both")
     next_logits = _next_logits(backend, source, as_names(off), edits)
     ends, limit = backend.end_ids, room(backend, source, new_tokens)
     start = start or backend.forced_ids

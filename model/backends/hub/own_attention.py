@@ -38,9 +38,19 @@ def _attention_module(layer: nn.Module) -> nn.Module:
 def _run(
     forward: Callable[..., Any], module: nn.Module, scales: list[float], *args: Any, **kwargs: Any
 ) -> Any:
-    measuring = not scales
-    with torch.set_grad_enabled(measuring or torch.is_grad_enabled()), _Watcher(module, scales):
-        return forward(*args, **kwargs)
+    watcher = _Watcher(module, scales)
+    if scales:
+        with watcher:
+            return forward(*args, **kwargs)
+    reason = "it has its own code for attention, in a form that cannot be probed"
+    try:
+        with torch.enable_grad(), watcher:
+            result = forward(*args, **kwargs)
+    except Exception as error:  # the products were not the ones that they were taken for
+        raise NotImplementedError(reason) from error
+    if watcher.state != "done":
+        raise NotImplementedError(reason)
+    return result
 
 
 class _Watcher(TorchFunctionMode):

@@ -79,12 +79,13 @@ def attention(
     call = CALL.get()
     probe = call.next_attention()
     if call.on_attention:
-        call.on_attention(module, kv_heads=key.size(1), softcap=softcap, **options)
+        call.on_attention(module, query, kv_heads=key.size(1), softcap=softcap, **options)
     if (sharers := query.size(1) // key.size(1)) > 1:  # grouped keys and values
         key, value = key.repeat_interleave(sharers, 1), value.repeat_interleave(sharers, 1)
     scale = query.size(-1) ** -0.5 if scaling is None else scaling
-    if scale == 1 and isinstance(getattr(module, "scaling", None), float):
-        query, scale = query / module.scaling, module.scaling  # OPT has scaled q beforehand
+    if scale == 1 and getattr(module, "scales_q_early", False):  # the trial run finds that out
+        scale = query.size(-1) ** -0.5
+        query = query / scale
     mask, bias = _mask_and_bias(attention_mask, position_bias, query.size(2), key.size(2))
 
     q, k, v = probe("q", query), probe("k", key), probe("v", value)

@@ -59,13 +59,17 @@ def watch(network: nn.Module, run: Callable[[Probe], Tensor]) -> tuple[Trial, Te
     call = Call(Probe(record=True), [])
     trial = Trial(tensors=call.probe.tensors, hands_on=call.hands_on)
 
-    def on_attention(module: nn.Module, **options: Any) -> None:
+    def on_attention(module: Any, q: Tensor, **options: Any) -> None:
         if call.attended > 2 or (call.attended == 2 and call.stack != "decoder"):
             raise NotImplementedError("a layer holds more attention than the usual sublayers")
         if options.get("s_aux") is not None:
             raise NotImplementedError("its attention has sinks, so its rows do not sum to 1")
         sublayer = "self" if call.attended == 1 else "cross"
         trial.attention[f"{call.stack}.{call.layer}.{sublayer}"] = module, options
+        # OPT divides q by √d_k as soon as it is made, and then asks for unscaled attention.
+        unscaled = q.norm()[None] * q.size(-1) ** 0.5
+        made = [step.output for step in trial.steps if step.module in set(module.modules())]
+        module.scales_q_early = any(same(each.norm()[None], unscaled) for each in made)
 
     def on_return(module: nn.Module, args: Any, kwargs: Any, output: Any) -> None:
         x, y = _first_tensor([*args, *kwargs.values()]), _first_tensor(output)
@@ -86,7 +90,7 @@ def watch(network: nn.Module, run: Callable[[Probe], Tensor]) -> tuple[Trial, Te
         hook.remove()
     inputs = [name.removesuffix(".input") for name in trial.tensors if name.endswith(".input")]
     if any(f"{name}.self" not in trial.attention for name in inputs if name[-1].isdigit()):
-        raise NotImplementedError("some of its layers have no softmax attention")
+        raise NotImplementedError("some of its layers lack the usual softmax attention")
     return trial, result
 
 
@@ -125,6 +129,8 @@ def read_layer(trial: Trial, name: str) -> Layer:
             after = [step for step in steps if step.attended == count and is_linear(step.module)]
             projections[sublayer] = after[0]
     x, output = trial.tensors[f"{name}.input"], trial.tensors[f"{name}.output"]
+    if any(step.output.size(-1) != x.size(-1) for step in projections.values()):
+        raise NotImplementedError("its attention writes to a bottleneck, not the residual stream")
     unknown = {sublayer: Sublayer(step, None, None) for sublayer, step in projections.items()}
     return (
         _as_post_norm(steps, projections, x, output)

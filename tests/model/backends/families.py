@@ -66,6 +66,11 @@ WORKING = {
     "DistilBERT": ("distilbert", {}, BERT),
     "ELECTRA": ("electra", {"embedding_size": 16}, BERT),
     "ERNIE": ("ernie", {}, BERT),
+    "ESM": (
+        "esm",
+        {"position_embedding_type": "rotary", "mask_token_id": 4},
+        BERT | {"positions": "rotary", "norm_place": "pre"},
+    ),
     "ModernBERT": (
         "modernbert",
         {"local_attention": 6, "cls_token_id": 0, "sep_token_id": 2},
@@ -159,8 +164,10 @@ WORKING = {
 REFUSED = {
     "FNet": ("fnet", {}, "no attention"),
     "GPT-OSS": ("gpt_oss", {}, "sinks"),
-    "LFM2": ("lfm2", {"layer_types": ["conv", "full_attention"]}, "no softmax attention"),
+    "LFM2": ("lfm2", {"layer_types": ["conv", "full_attention"]}, "lack the usual softmax"),
+    "Longformer": ("longformer", {"attention_window": 4}, "its own code for attention"),
     "Mamba": ("mamba", {}, "no attention"),
+    "MobileBERT": ("mobilebert", {"intra_bottleneck_size": 16}, "bottleneck"),
 }
 
 
