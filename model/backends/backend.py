@@ -206,21 +206,3 @@ class Backend(ABC):
     @abstractmethod
     def code(self, part: Part) -> list[Callable[..., object]]:
         """The very functions that run for a part of this model."""
-
-    # DELEGATES: the old private methods, to be removed once nothing calls them.
-    # fmt: off
-    def encode(self, text: str, as_target: bool = False) -> Ids: return self.tokenizer.encode(text, as_target)  # noqa: E501
-    def tokens(self, ids: Any, as_target: bool = False) -> Any: return self.tokenizer.tokens(ids, as_target)  # noqa: E501
-    def label(self, token_id: int) -> str: return self.tokenizer.label(token_id)
-    def prepare(self, text: str, target: str | None = None, off: Any = ()) -> tuple[Ids, Ids]: return tracing.prepare(self, text, target, off=off)  # noqa: E501
-    def room(self, source: Ids) -> int: return generation.room(self, source)
-    def search(self, source: Ids, beam: int = 1, sampling: Any = None, off: Any = (), start: Ids = ()) -> Generation: return generation.search(self, source, beam=beam, sampling=sampling, off=off, start=start)  # noqa: E501
-    def search_all(self, sources: Any, off: Any = ()) -> list[Generation]: return generation.search_all(self, sources, off=off)  # noqa: E501
-    def translate_all(self, texts: Sequence[str]) -> list[str]: return generation.translate_all(self, texts)  # noqa: E501
-    def run(self, sources: Any, outputs: Any, off: Any = (), dropout_seed: int | None = None, logits: bool = True) -> list[Trace]: return tracing.record(self, sources, outputs, off=off, dropout_seed=dropout_seed, logits=logits)  # noqa: E501
-    def output_projection(self, kind: str, layer: int) -> np.ndarray: return self.weights.output_projection(kind, layer)  # noqa: E501
-    def position_table(self, length: int) -> np.ndarray | None: return self.weights.position_table(length)  # noqa: E501
-    def gain_and_bias(self, stack: str, layer: int, sublayer: str) -> Any: return tuple(vars(self.weights.norm(f"{stack}.{layer}.{sublayer}")).values())[:2]  # noqa: E501
-    mask_token = property(lambda self: self.tokenizer.mask_token)
-    # fmt: on
-    # END OF DELEGATES

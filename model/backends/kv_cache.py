@@ -7,7 +7,6 @@ tokens can be kept, and each step runs the decoder on the newest token alone.
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +16,14 @@ from torch.nn.functional import scaled_dot_product_attention
 from ..decoding import Ids, length_limit, parent_rows
 from ..probe import NO_PROBE, Probe
 from ..text.tokenizer import END, START
-from ..transformer import PAD, MultiHeadAttention, Transformer, padding_mask, positional_encoding
+from ..transformer import (
+    PAD,
+    DecoderLayer,
+    MultiHeadAttention,
+    Transformer,
+    padding_mask,
+    positional_encoding,
+)
 
 _BATCH = 64
 
@@ -64,8 +70,9 @@ class KVCache:
         self.memory_mask = padding_mask(source)
         self.positions = _positions(config.max_tokens, config.d_model).to(memory)
         self.fed = source[:, :0]  # (B, tokens so far)
-        self.layers: list[tuple[Any, CachedAttention, CachedAttention, Probe]] = []
+        self.layers: list[tuple[DecoderLayer, CachedAttention, CachedAttention, Probe]] = []
         for number, layer in enumerate(network.decoder):
+            assert isinstance(layer, DecoderLayer)
             at = self.probe.inside(number)
             own = CachedAttention(layer.self_attention, at.inside("self"), len(source))
             cross = CachedAttention(layer.cross_attention, at.inside("cross"), len(source))

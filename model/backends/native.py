@@ -71,7 +71,7 @@ class NativeBackend(Backend):
 
     def code(self, part: Part) -> list[Callable[..., object]]:
         if part == "stack":
-            return [Transformer.forward, Transformer.embed, Transformer.encode, Transformer.decode]
+            return [Transformer.embed, Transformer.encode, Transformer.decode, Transformer.unembed]
         if part == "layer":
             return [DecoderLayer.forward]
         return [attention, MultiHeadAttention.forward]

@@ -70,7 +70,7 @@ class HubBackend(Backend):
 
         def find(name: str) -> Ids:
             values = [getattr(place, name, None) for place in places]
-            value = next((value for value in values if value is not None), [])
+            value: Any = next((value for value in values if value is not None), [])
             return tuple(value) if isinstance(value, list) else (value,)
 
         self.end_ids = frozenset(find("eos_token_id"))

@@ -103,7 +103,8 @@ def _reporting_bar(report: Callable[[int], None]) -> Any:
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
             options.pop("name", None)
-            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*args, **options)
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0

@@ -54,12 +54,12 @@ def _run(
 
 
 class _Watcher(TorchFunctionMode):
-    def __init__(self, module: nn.Module, scales: list[float]) -> None:
+    def __init__(self, module: Any, scales: list[float]) -> None:
         super().__init__()
         self.module, self.scales = module, scales
         self.state = "before q·k"
         self.early_scale = 1.0  # some scale q or k, and not their product
-        self.scaled: Tensor | None = None
+        self.scaled = torch.empty(0)  # the result of that
 
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None

@@ -3,6 +3,7 @@
 No family of models needs its own code: a part is known by the tensors that go in and out.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -183,7 +184,10 @@ def _as_plain_sum(
 
 def _update_between(x: Tensor, total: Tensor, steps: list[Step]) -> Step | None:
     """The last module whose output, added to x, gives the total."""
+    runs = Counter(step.module for step in steps)
     for step in reversed(steps):
+        if runs[step.module] > 1:  # such as one dropout for two sublayers: a hook would catch both
+            continue
         fits = step.output.numel() == x.numel() and step.output.size(-1) == x.size(-1)
         if fits and same(x + step.output.view_as(x), total):
             return step

@@ -89,7 +89,7 @@ def read_norm(module: Any) -> Norm | None:
     """Measured, since models store a gain in different ways: Gemma's weight is the gain less 1."""
     weight = getattr(module, "weight", None)
     eps = getattr(module, "eps", None) or getattr(module, "variance_epsilon", None)
-    shape = getattr(module, "normalized_shape", ()) if weight is None else weight.shape
+    shape: Any = getattr(module, "normalized_shape", ()) if weight is None else weight.shape
     if eps is None or len(shape) != 1 or shape[0] % 2:
         return None
     # These two vectors have mean 0 and mean square 1, so the norm only applies its gain and bias.

@@ -102,6 +102,11 @@ def test_every_name_can_be_edited(family):
     ]
     assert {f"{stack}.embedding", *(f"{stack}.1.{part}" for part in parts)} <= set(before)
 
+    calls = []
+    counting = {name: lambda x, name=name: calls.append(name) or x for name in before}
+    backend.forward(*batch, edits=counting)
+    assert calls == list(before)  # each name stands for one tensor
+
     def disturb(x):
         return ~x if x.dtype == torch.bool else 2 * x + torch.arange(x.numel()).view_as(x).sin()
 
