@@ -18,29 +18,7 @@ from attention_lab.viz.lessons.common.flow import flow_figure
 from benchmarks import harness
 
 TOKENS, SLOWEST_MS = 20, 33
-WORDS = [
-    "My",
-    "brother",
-    "and",
-    "I",
-    "went",
-    "to",
-    "the",
-    "city",
-    "by",
-    "train",
-    "last",
-    "week,",
-    "and",
-    "we",
-    "saw",
-    "our",
-    "old",
-    "friends",
-    "at",
-    "the",
-    "school",
-]
+STORY = "My brother and I went to the city by train last week, and we saw our old friends at school"
 
 _PLAY = """() => new Promise((done) => {
   const button = document.querySelector(".lab-flow-play");
@@ -56,8 +34,9 @@ _PLAY = """() => new Promise((done) => {
 
 
 def sentence(backend) -> str:
-    """The shortest start of `WORDS` that has 20 tokens."""
-    starts = (" ".join(WORDS[:count]) + "." for count in range(1, len(WORDS) + 1))
+    """The shortest start of `STORY` that has 20 tokens."""
+    words = STORY.split()
+    starts = (" ".join(words[:count]) + "." for count in range(1, len(words) + 1))
     return next(text for text in starts if len(backend.tokenizer.encode(text)) >= TOKENS)
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 from benchmarks import harness
 
 OUT = harness.ROOT / "docs" / "flow.webp"
-FRAME_MS, SPEED = 80, 2.5
+FRAME_MS, SPEED = 80, 2.8
 # The moments that are shown, each with the time for which its last frame stays.
 SHOWN = {
     "tokens": 200,
@@ -39,9 +39,11 @@ _OWN_CLOCK = """() => {
   window.nextFrame = (milliseconds) => {
     now += milliseconds;
     waiting.splice(0).forEach((draw) => draw(now));
-    return !document.querySelector(".lab-flow-play.playing") && new URLSearchParams(location.search).get("at");
+    if (document.querySelector(".lab-flow-play.playing")) return null;
+    return new URLSearchParams(location.search).get("at");
   };
-  window.step = (sign) => [...document.querySelectorAll(".lab-flow-controls > button")].find((b) => b.textContent === sign).click();
+  const buttons = [...document.querySelectorAll(".lab-flow-controls > button")];
+  window.step = (sign) => buttons.find((button) => button.textContent === sign).click();
   window.finish = () => {
     for (;;) if (nextFrame(250)) return nextFrame(250);
   };
@@ -82,7 +84,7 @@ def main() -> None:
         tab.wait_for_timeout(1500)
         frames, times = record(tab)
     frames[0].save(
-        OUT, save_all=True, append_images=frames[1:], duration=times, quality=62, method=2
+        OUT, save_all=True, append_images=frames[1:], duration=times, quality=50, method=2
     )
     print(
         f"{OUT}: {len(frames)} frames, {sum(times) / 1000:.0f} s, {OUT.stat().st_size / 1e6:.1f} MB"

@@ -11,22 +11,42 @@ function share(probability) {
 }
 
 /** `force(ids)` asks for an output that starts with those tokens, and `showStep` turns to another step. */
-export function sidePanel(pass, { force, showStep, setTemperature }) {
+export function sidePanel(pass, { force, undo, showStep, setTemperature }) {
   const { facts, bars } = pass;
   const title = html("p", { class: "lab-flow-title" });
   const list = html("div", { class: "lab-flow-bars" });
   const reading = html("b");
-  const slider = html("input", { type: "range", min: 0, max: facts.temperatures.length - 1, "aria-label": pass.word("temperature"), input: () => setTemperature(facts.temperatures[slider.value]) });
-  const pieces = bars.map(({ text }, step) => html("span", { click: () => showStep(step) }, step ? text : text.trimStart()));
-  const undo = html("button", { type: "button", class: "lab-flow-undo", click: () => force([]) }, pass.word("undo"));
+  const slider = html("input", {
+    type: "range",
+    min: 0,
+    max: facts.temperatures.length - 1,
+    "aria-label": pass.word("temperature"),
+    input: () => setTemperature(facts.temperatures[slider.value]),
+  });
+  const pieces = bars.map(({ text }, step) =>
+    html("span", { click: () => showStep(step) }, step ? text : text.trimStart()),
+  );
+  const undoButton = html("button", { type: "button", class: "lab-flow-undo", click: undo }, pass.word("undo"));
   const letters = bars.reduce((sum, { text }) => sum + new TextEncoder().encode(text).length, 0);
   const result = html("p", { class: `lab-flow-result ${letters > 48 ? "long" : ""}`, dir: "auto" }, ...pieces);
-  const output = html("div", { class: "lab-flow-output" }, html("p", { class: "lab-flow-title" }, pass.word("output"), facts.forced ? undo : ""), result);
-  const legend = html("div", { class: "lab-flow-legend" },
+  const output = html(
+    "div",
+    { class: "lab-flow-output" },
+    html("p", { class: "lab-flow-title" }, pass.word("output"), facts.forced ? undoButton : ""),
+    result,
+  );
+  const legend = html(
+    "div",
+    { class: "lab-flow-legend" },
     html("p", {}, html("i", { class: "strip" }), pass.word("legend_strip", { d_model: facts.d_model })),
-    html("p", {}, html("i", { class: "line" }), pass.word("legend_line", { heads: facts.shapes[pass.last.name][1] })));
+    html("p", {}, html("i", { class: "line" }), pass.word("legend_line", { heads: facts.shapes[pass.last.name][1] })),
+  );
   const node = html("div", { class: "lab-flow-side" });
-  if (bars.length) node.append(html("div", { class: "lab-flow-odds" }, title, list), html("label", {}, html("span", {}, pass.word("temperature"), " ", reading), slider));
+  if (bars.length)
+    node.append(
+      html("div", { class: "lab-flow-odds" }, title, list),
+      html("label", {}, html("span", {}, pass.word("temperature"), " ", reading), slider),
+    );
   if (facts.generates) node.append(output);
   node.append(legend);
   let rows, listed, drawn;
@@ -38,7 +58,16 @@ export function sidePanel(pass, { force, showStep, setTemperature }) {
     rows = labels.map((label, i) => {
       const attributes = { class: i === chosen ? "chosen" : "" };
       if (!facts.generates) return row("div", attributes, label);
-      return row("button", { ...attributes, type: "button", title: pass.word("force"), click: () => i !== chosen && force([...before, ids[i]]) }, label);
+      return row(
+        "button",
+        {
+          ...attributes,
+          type: "button",
+          title: pass.word("force"),
+          click: () => i !== chosen && force([...before, ids[i]]),
+        },
+        label,
+      );
     });
     if (labels.length < facts.vocabulary) rows.push(row("div", { class: "others" }, pass.word("others")));
     title.textContent = pass.word(facts.generates ? "bars_next" : "bars_here", { token: pass.last.labels[position] });
@@ -71,7 +100,9 @@ export function sidePanel(pass, { force, showStep, setTemperature }) {
   /** Where the chosen token stands, in pixels of the stage. */
   function chosenAt() {
     const row = rows?.[bars[listed].chosen];
-    return row ? [node.offsetLeft + row.offsetLeft + 24, node.offsetTop + row.offsetTop + row.offsetHeight / 2] : [0, 0];
+    return row
+      ? [node.offsetLeft + row.offsetLeft + 24, node.offsetTop + row.offsetTop + row.offsetHeight / 2]
+      : [0, 0];
   }
 
   return { node, show, chosenAt };

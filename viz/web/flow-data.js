@@ -37,7 +37,8 @@ function blocksOf(stack, facts, predicts) {
     for (const type of sublayers) {
       const site = `${stack}.${layer}.${type}`;
       const shared = { layer, site, reads: blocks.at(-1).writes, update: `${site}.update` };
-      const writes = type === "ffn" ? `${stack}.${layer}.output` : `${site}.${facts.norm_place === "post" ? "normed" : "sum"}`;
+      const writes =
+        type === "ffn" ? `${stack}.${layer}.output` : `${site}.${facts.norm_place === "post" ? "normed" : "sum"}`;
       blocks.push({ ...shared, type, kind: { self: stack, cross: "cross" }[type] });
       blocks.push({ ...shared, type: "add", writes, endsLayer: type === "ffn" });
     }
@@ -50,14 +51,19 @@ function blocksOf(stack, facts, predicts) {
 export function readPass(header, body) {
   const { facts, tokens, bars, words } = header;
   const names = ["encoder", "decoder"].filter((name) => tokens[name]);
-  const stacks = Object.fromEntries(names.map((name) => {
-    const blocks = blocksOf(name, facts, name === names.at(-1) && bars.length > 0);
-    return [name, { name, labels: tokens[name], layers: facts.shapes[name][0], blocks }];
-  }));
+  const stacks = Object.fromEntries(
+    names.map((name) => {
+      const blocks = blocksOf(name, facts, name === names.at(-1) && bars.length > 0);
+      return [name, { name, labels: tokens[name], layers: facts.shapes[name][0], blocks }];
+    }),
+  );
   const translates = names.length === 2;
   const family = translates ? "translator" : names[0];
   return {
-    facts, bars, stacks, translates,
+    facts,
+    bars,
+    stacks,
+    translates,
     first: stacks[names[0]],
     last: stacks[names.at(-1)],
     row: rowReader(header.arrays, body),
@@ -78,4 +84,8 @@ export const stackOf = (kind) => (kind === "encoder" ? "encoder" : "decoder");
 export const keyStackOf = (kind) => (kind === "decoder" ? "decoder" : "encoder");
 export const largest = (values) => values.indexOf(Math.max(...values));
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const signed = (value, digits) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+export const signed = (value, digits) =>
+  value
+    .toFixed(digits)
+    .replace(/^-(?=[0.]*$)/, "")
+    .replace("-", "−");

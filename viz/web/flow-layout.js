@@ -27,7 +27,9 @@ function placeTokens(pen, all, slots, left, width) {
   const start = left + MARGIN + (width - MARGIN - 6 - pitch * labels.length) / 2;
   const lanes = all.map((_, i) => start + (i + 0.5) * pitch);
   const needed = (size) => labels.map((label) => Math.min(pen.measure(label, size), 110) + 7);
-  const size = [LABEL + 3, LABEL + 1, LABEL, LABEL - 1].find((each) => needed(each).reduce((sum, w) => sum + w + 2 + 3 * Math.max(each - LABEL, 0), 0) <= width);
+  const size = [LABEL + 3, LABEL + 1, LABEL, LABEL - 1].find(
+    (each) => needed(each).reduce((sum, w) => sum + w + 2 + 3 * Math.max(each - LABEL, 0), 0) <= width,
+  );
   if (!size) {
     const chips = lanes.map((x) => ({ x, width: pitch - 1 }));
     return { pitch, lanes, chips, size: clamp(pitch - 1, 12, LABEL - 1), slant: 1, height: 58 };
@@ -40,7 +42,8 @@ function placeTokens(pen, all, slots, left, width) {
   for (let i = last - 1; i >= 0; i--) pushedLeft[i] = Math.min(pushedLeft[i], pushedLeft[i + 1] - gap(i));
   const xs = lanes.map((_, i) => (pushedRight[i] + pushedLeft[i]) / 2);
   for (let i = 0; i <= last; i++) xs[i] = Math.max(xs[i], i ? xs[i - 1] + gap(i - 1) : left + widths[0] / 2);
-  for (let i = last; i >= 0; i--) xs[i] = Math.min(xs[i], i < last ? xs[i + 1] - gap(i) : left + width - widths[last] / 2);
+  for (let i = last; i >= 0; i--)
+    xs[i] = Math.min(xs[i], i < last ? xs[i + 1] - gap(i) : left + width - widths[last] / 2);
   return { pitch, lanes, chips: xs.map((x, i) => ({ x, width: widths[i] ?? pitch })), size, slant: 0, height: 38 };
 }
 
@@ -60,7 +63,11 @@ function placeBlocks(pass, stack, openLayer, top, bottom) {
   const room = bottom - top - total((size) => size.fixed);
   const open = total((size) => size.open && !size.fixed);
   const folded = total((size) => !size.open && !size.fixed);
-  const foldedScale = clamp(Math.max(room - open, 0.2 * room) / (folded || 1), 0, Math.max(1, Math.min(room / (open + folded), 1.25)));
+  const foldedScale = clamp(
+    Math.max(room - open, 0.2 * room) / (folded || 1),
+    0,
+    Math.max(1, Math.min(room / (open + folded), 1.25)),
+  );
   const spare = room - open - folded * foldedScale;
   // Spare height goes to the blocks in which things move. A shortage is taken from them too.
   const stretches = (i) => sizes[i].open && !sizes[i].fixed && stack.blocks[i].type !== "add";
@@ -96,7 +103,11 @@ function placeColumns(pen, pass, pose, width) {
   const memory = { label, strip: narrow ? 15 : 22, top };
   memory.width = label + 2 * memory.strip + 22;
   const shared = room - memory.width - 60;
-  const share = clamp((source.length + 1) / (source.length + target.length + 1), target.length > 20 ? 0.43 : 0.48, 0.56);
+  const share = clamp(
+    (source.length + 1) / (source.length + target.length + 1),
+    target.length > 20 ? 0.43 : 0.48,
+    0.56,
+  );
   let encoder = narrow ? { left: -width - 14, width, top: 0 } : { left: 0, width: shared * share, top: 0 };
   if (pose.closeUp) {
     const wide = narrow ? width : clamp(source.length * 96 + 40, 620, width - 20);

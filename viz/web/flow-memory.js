@@ -1,8 +1,8 @@
 // The memory between the stacks: how it gets there, and how cross attention reads it.
 import { percent } from "./flow-data.js";
+import { lineOf } from "./flow-lanes.js";
 import { LABEL, rowHeight, rowY } from "./flow-layout.js";
 import { along, between, clamp, during, inTurn, level, mix, reversed } from "./flow-motion.js";
-import { lineOf } from "./flow-stack.js";
 
 export const memoryY = (memory, i) => memory.first + i * memory.pitch;
 const keyX = (memory) => memory.left + memory.label + 10 + memory.strip / 2;
@@ -34,16 +34,34 @@ function drawRow(scene, i, layer, weight) {
   const height = Math.min(memory.pitch - 4, 13);
   const pointed = focus?.stack === "encoder" && focus.lane === i;
   if (pointed || weight) {
-    pen.box(memory.left + 3, y - memory.pitch / 2 + 1, memory.width - 6, memory.pitch - 2, { colour: pointed ? "query" : "value", fill: pointed ? 0.25 : Math.min(weight, 0.6), radius: 4 });
+    pen.box(memory.left + 3, y - memory.pitch / 2 + 1, memory.width - 6, memory.pitch - 2, {
+      colour: pointed ? "query" : "value",
+      fill: pointed ? 0.25 : Math.min(weight, 0.6),
+      radius: 4,
+    });
   }
   const width = mix(encoder.strip, 2 * memory.strip + 6, flown);
-  pen.strip(pass.row(pass.first.blocks[top].writes, i), at, width, mix(rowHeight(encoder, top), height, flown), { opacity: 1 - split });
+  pen.strip(pass.row(pass.first.blocks[top].writes, i), at, width, mix(rowHeight(encoder, top), height, flown), {
+    opacity: 1 - split,
+  });
   const thin = height < 8;
-  pen.strip(pass.row("memory.k", layer, i), between(to, [keyX(memory), y], split), memory.strip, height, { opacity: split, edge: thin ? undefined : "key" });
-  pen.strip(pass.row("memory.v", layer, i), between(to, [valueX(memory), y], split), memory.strip, height, { opacity: split, edge: thin ? undefined : "value" });
+  pen.strip(pass.row("memory.k", layer, i), between(to, [keyX(memory), y], split), memory.strip, height, {
+    opacity: split,
+    edge: thin ? undefined : "key",
+  });
+  pen.strip(pass.row("memory.v", layer, i), between(to, [valueX(memory), y], split), memory.strip, height, {
+    opacity: split,
+    edge: thin ? undefined : "value",
+  });
   if (memory.pitch >= 12 || pointed || weight > 0.15) {
     const size = clamp(memory.pitch - 2, 12, layout.narrow ? 13 : LABEL);
-    pen.text(pass.first.labels[i], at[0] - width / 2 - 5, at[1], { size, align: "right", room: memory.label, opacity: clamp(flown * 4), halo: flown < 1 });
+    pen.text(pass.first.labels[i], at[0] - width / 2 - 5, at[1], {
+      size,
+      align: "right",
+      room: memory.label,
+      opacity: clamp(flown * 4),
+      halo: flown < 1,
+    });
   }
 }
 
@@ -75,7 +93,16 @@ function drawReading(scene, i, lane, { only, main }) {
     if (!main) return;
     if (answered > 0 && answered < 1) pen.dot(along(path, answered), 2 + 9 * Math.sqrt(weight), "value");
     if (only === undefined && weight >= 0.15 && memory.pitch >= 12) {
-      scene.later(() => pen.text(percent(weight), from[0] + 3, from[1] + (from[1] > end[1] ? 14 : -14), { size: 14, bold: true, colour: "value", align: "left", opacity: during(progress, 0.36, 0.5), halo: true }));
+      scene.later(() =>
+        pen.text(percent(weight), from[0] + 3, from[1] + (from[1] > end[1] ? 14 : -14), {
+          size: 14,
+          bold: true,
+          colour: "value",
+          align: "left",
+          opacity: during(progress, 0.36, 0.5),
+          halo: true,
+        }),
+      );
     }
   });
   if (main && only === undefined) {
@@ -96,9 +123,24 @@ export function drawMemory(scene) {
   pen.faded(1 - layout.closeUp, () => {
     const y = rowY(encoder, pass.first.blocks.length - 1);
     const handing = scene.beat?.act === "handover";
-    const wire = memory.top > y + 12 ? [[encoder.right, y], [middle, y], [middle, memory.top - 3]] : [[encoder.right, y], [memory.left - 3, y]];
+    const wire =
+      memory.top > y + 12
+        ? [
+            [encoder.right, y],
+            [middle, y],
+            [middle, memory.top - 3],
+          ]
+        : [
+            [encoder.right, y],
+            [memory.left - 3, y],
+          ];
     if (!layout.narrow) pen.wire(wire, { colour: handing ? "ink" : "grey", thickness: 2, head: 7 });
-    pen.box(memory.left, memory.top, memory.width, bottom - memory.top, { colour: "grey", fill: 0.08, edge: 0.6, radius: 8 });
+    pen.box(memory.left, memory.top, memory.width, bottom - memory.top, {
+      colour: "grey",
+      fill: 0.08,
+      edge: 0.6,
+      radius: 8,
+    });
     pen.text(pass.word("memory_title"), middle, memory.top + 15, { size: 17, bold: true });
     const opacity = during(scene.acted("keys"), 0, 0.4);
     pen.text("K", keyX(memory), memory.top + 37, { colour: "key", bold: true, opacity });
@@ -107,11 +149,13 @@ export function drawMemory(scene) {
 
   const lane = focus?.stack === "decoder" ? focus.lane : undefined;
   const matched = lane === undefined ? 0 : during(scene.progress(pass.last, reader, lane), 0.34, 0.5);
-  for (let i = 0; i < count; i++) drawRow(scene, i, layer, matched && matched * pass.row("cross.mean", layer, lane).values[i]);
+  for (let i = 0; i < count; i++)
+    drawRow(scene, i, layer, matched && matched * pass.row("cross.mean", layer, lane).values[i]);
 
   pass.last.blocks.forEach((block, i) => {
     if (block.type !== "cross") return;
     if (lane !== undefined) drawReading(scene, i, lane, { main: i === reader });
-    else if (focus && i === reader) decoder.tokens.lanes.forEach((_, each) => drawReading(scene, i, each, { only: focus.lane, main: true }));
+    else if (focus && i === reader)
+      decoder.tokens.lanes.forEach((_, each) => drawReading(scene, i, each, { only: focus.lane, main: true }));
   });
 }

@@ -26,12 +26,22 @@ export function blend(from, to, progress) {
 
 export function upright([x0, y0], [x1, y1]) {
   const y = (y0 + y1) / 2;
-  return [[x0, y0], [x0, y], [x1, y], [x1, y1]];
+  return [
+    [x0, y0],
+    [x0, y],
+    [x1, y],
+    [x1, y1],
+  ];
 }
 
 export function level([x0, y0], [x1, y1]) {
   const x = (x0 + x1) / 2;
-  return [[x0, y0], [x, y0], [x, y1], [x1, y1]];
+  return [
+    [x0, y0],
+    [x, y0],
+    [x, y1],
+    [x1, y1],
+  ];
 }
 
 export const reversed = (path) => path.map((curve) => curve.toReversed()).reverse();

@@ -3,14 +3,33 @@ import { partOf } from "./flow-motion.js";
 import { isDark, ramp, theme } from "./shared.js";
 
 const LIGHT = {
-  query: "#c9650a", key: "#0c857a", value: "#9b59d0", line: "#2f5fcb", chosen: "#d6456b", quiet: "#626977",
+  query: "#c9650a",
+  key: "#0c857a",
+  value: "#9b59d0",
+  line: "#2f5fcb",
+  chosen: "#d6456b",
+  quiet: "#626977",
   signed: ["#1d5fa8", "#7fb2dc", "#eceef2", "#f09a7c", "#b3202f"],
 };
 const DARK = {
-  query: "#f59a3c", key: "#2cc4b5", value: "#bd8af0", line: "#7fa9f5", chosen: "#f0648a", quiet: "#a0a7b4",
+  query: "#f59a3c",
+  key: "#2cc4b5",
+  value: "#bd8af0",
+  line: "#7fa9f5",
+  chosen: "#f0648a",
+  quiet: "#a0a7b4",
   signed: ["#7cc4ff", "#2f6fb0", "#2a2f3a", "#b8503c", "#ffa07e"],
 };
-const TINTS = { input: "#d6456b", self: "#3b6fe0", cross: "#9b59d0", add: "#c4a000", norm: "#c4a000", ffn: "#2aa4cf", output: "#5a9e3a", grey: "#8a909c" };
+const TINTS = {
+  input: "#d6456b",
+  self: "#3b6fe0",
+  cross: "#9b59d0",
+  add: "#c4a000",
+  norm: "#c4a000",
+  ffn: "#2aa4cf",
+  output: "#5a9e3a",
+  grey: "#8a909c",
+};
 const CELL = 6; // pixels for one number of a strip
 const MASKED = [160, 165, 175];
 
@@ -120,7 +139,11 @@ export class Pen {
     context.setLineDash([]);
     const angle = Math.atan2(y - before[1], x - before[0]);
     context.beginPath();
-    for (const turn of [0, 2.4, -2.4]) context.lineTo(x + head * Math.cos(angle + turn) * (turn ? 1 : 0.4), y + head * Math.sin(angle + turn) * (turn ? 1 : 0.4));
+    for (const turn of [0, 2.4, -2.4])
+      context.lineTo(
+        x + head * Math.cos(angle + turn) * (turn ? 1 : 0.4),
+        y + head * Math.sin(angle + turn) * (turn ? 1 : 0.4),
+      );
     context.fill();
   }
 
@@ -139,7 +162,21 @@ export class Pen {
   }
 
   /** Text that is wider than `room` is cut short. A `halo` keeps it clear of the lines behind it. */
-  text(text, x, y, { size = 15, colour = "ink", opacity = 1, align = "center", bold = false, angle = 0, room = Infinity, halo = false } = {}) {
+  text(
+    text,
+    x,
+    y,
+    {
+      size = 15,
+      colour = "ink",
+      opacity = 1,
+      align = "center",
+      bold = false,
+      angle = 0,
+      room = Infinity,
+      halo = false,
+    } = {},
+  ) {
     const letters = [...text];
     while (letters.length > 1 && this.measure(text, size, bold) > room + 0.5) {
       letters.pop();
@@ -168,7 +205,8 @@ export class Pen {
     const [left, top] = [x - width / 2, y - height / 2];
     if (!this.images.has(row)) this.images.set(row, picture(this.shades(row), row.values.length));
     this.context.drawImage(this.images.get(row), 0, 0, cells, 1, left, top, width, height);
-    if (edge) this.box(left - 1, top - 1, width + 2, height + 2, { colour: edge, edge: opacity, thickness: 2, radius: 2 });
+    if (edge)
+      this.box(left - 1, top - 1, width + 2, height + 2, { colour: edge, edge: opacity, thickness: 2, radius: 2 });
     this.mark({ type: "strip", ...row, left, top, width, height, cells });
   }
 
@@ -176,7 +214,9 @@ export class Pen {
   map(rows, allowed, x, y, side) {
     if (!this.dip("grey", 1)) return;
     if (!this.images.has(rows[0])) {
-      const cells = rows.flatMap((row, query) => row.values.map((weight, key) => (allowed[query].values[key] ? this.sequential(weight) : MASKED)));
+      const cells = rows.flatMap((row, query) =>
+        row.values.map((weight, key) => (allowed[query].values[key] ? this.sequential(weight) : MASKED)),
+      );
       this.images.set(rows[0], picture(cells, rows[0].values.length));
     }
     this.context.drawImage(this.images.get(rows[0]), x, y, side, side);
@@ -193,7 +233,8 @@ export class Pen {
       this.context.globalAlpha *= 0.62;
       this.context.fillStyle = `rgb(${shades[i]})`;
       this.context.fillRect(x - width / 2, top + i * cell, width, cell - 1);
-      if (print && cell > 13) this.text(print(value), x, top + (i + 0.5) * cell - 0.5, { size: width > 50 ? 15 : 13, opacity });
+      if (print && cell > 13)
+        this.text(print(value), x, top + (i + 0.5) * cell - 0.5, { size: width > 50 ? 15 : 13, opacity });
     });
     this.mark({ type: "column", ...row });
   }

@@ -43,7 +43,7 @@ export class Clock {
   goTo(name, play = false) {
     const beat = this.beats.find((each) => each.name === name);
     this.seek(beat && (play ? beat.start : settled(beat)));
-    if (play) this.play();
+    if (play && (beat || !name)) this.play();
   }
 
   /** Plays one more motion, and waits. */
@@ -70,28 +70,47 @@ export class Clock {
 /** `act(change)` applies a change to the clock that is running, and `setSpeed` takes one of `speeds`. */
 export function controls(pass, speeds, act, setSpeed) {
   const toggle = () => act((clock) => (clock.playing ? clock.pause() : clock.play()));
-  const button = (sign, name, change) => html("button", { type: "button", title: pass.word(name), "aria-label": pass.word(name), click: () => act(change) }, sign);
+  const button = (sign, name, change) =>
+    html(
+      "button",
+      { type: "button", title: pass.word(name), "aria-label": pass.word(name), click: () => act(change) },
+      sign,
+    );
   const play = html("button", { type: "button", class: "lab-flow-play", click: toggle });
-  const scrubber = html("input", { type: "range", min: 0, step: "any", "aria-label": pass.word("scrubber"), input: () => act((clock) => clock.seek(Number(scrubber.value))) });
+  const scrubber = html("input", {
+    type: "range",
+    min: 0,
+    step: "any",
+    "aria-label": pass.word("scrubber"),
+    input: () => act((clock) => clock.seek(Number(scrubber.value))),
+  });
   const chapters = html("div", { class: "lab-flow-chapters" });
-  const speed = html("select", { "aria-label": pass.word("speed"), title: pass.word("speed"), change: () => setSpeed(Number(speed.value)) },
-    ...speeds.map((each) => html("option", { value: each }, `${each}×`)));
-  const bar = html("div", { class: "lab-flow-controls" },
+  const speed = html(
+    "select",
+    { "aria-label": pass.word("speed"), title: pass.word("speed"), change: () => setSpeed(Number(speed.value)) },
+    ...speeds.map((each) => html("option", { value: each }, `${each}×`)),
+  );
+  const bar = html(
+    "div",
+    { class: "lab-flow-controls" },
     play,
     button("‹", "back", (clock) => clock.back()),
     button("›", "forward", (clock) => clock.forward()),
     html("div", { class: "lab-flow-track" }, chapters, scrubber),
-    speed);
+    speed,
+  );
   let shown;
 
   function listChapters(clock) {
     const starts = clock.beats.filter((beat) => beat.chapter);
     scrubber.max = clock.length;
-    chapters.replaceChildren(...starts.map((beat, i) => {
-      const share = ((starts[i + 1]?.start ?? clock.length) - beat.start) / clock.length;
-      const click = () => act((running) => running.goTo(beat.name, true));
-      return html("button", { type: "button", style: `width: ${100 * share}%`, click }, pass.word(beat.chapter));
-    }));
+    chapters.replaceChildren(
+      ...starts.map((beat, i) => {
+        const share = ((starts[i + 1]?.start ?? clock.length) - beat.start) / clock.length;
+        const click = () => act((running) => running.goTo(beat.name, true));
+        return html("button", { type: "button", style: `width: ${100 * share}%`, click }, pass.word(beat.chapter));
+      }),
+    );
   }
 
   function show(clock, pace) {

@@ -29,7 +29,9 @@ export function sceneAt(pass, beats, { beat, progress }, pointed, restingStep) {
   const waiting = (stack) => beat?.stack === "encoder" && stack.name === "decoder";
 
   const scene = {
-    pass, beat, step,
+    pass,
+    beat,
+    step,
     lanesIn(stack) {
       if (waiting(stack)) return 0;
       return beat && writing(stack) ? newest + 1 : stack.labels.length;
@@ -41,7 +43,10 @@ export function sceneAt(pass, beats, { beat, progress }, pointed, restingStep) {
       if (beat.only !== undefined && lane !== beat.only) return clamp(beat.from - block);
       return clamp((lane === beat.done ? beat.to : front) - block);
     },
-    isActive: (stack, block) => beat?.stack === stack.name && beat.to > beat.from && block === Math.min(Math.floor(front), Math.ceil(beat.to) - 1),
+    isActive: (stack, block) =>
+      beat?.stack === stack.name &&
+      beat.to > beat.from &&
+      block === Math.min(Math.floor(front), Math.ceil(beat.to) - 1),
     /** The progress of the current beat if it is this act; otherwise whether the act is over. */
     acted(act) {
       if (beat?.act === act) return progress;
@@ -55,12 +60,22 @@ export function sceneAt(pass, beats, { beat, progress }, pointed, restingStep) {
     },
   };
 
-  scene.barsGrown = pass.bars.length ? during(scene.progress(pass.last, pass.last.blocks.length - 1, newest), 0.3, 1) : 0;
-  if (pointed && pointed.lane < scene.lanesIn(pass.stacks[pointed.stack])) scene.focus = { ...pointed, pointed: true, numbers: true };
-  else if (beat?.only !== undefined) scene.focus = { stack: beat.stack, lane: beat.only, numbers: true };
-  else if (beat && (step > 0 || (pass.translates && beat.stack === "decoder") || beat.act === "bars") && !pass.facts.classifies) scene.focus = { stack: beat.stack, lane: newest };
-  else if (!beat && pass.bars.length && !pass.facts.classifies) scene.focus = { stack: pass.last.name, lane: newest };
+  scene.barsGrown = pass.bars.length
+    ? during(scene.progress(pass.last, pass.last.blocks.length - 1, newest), 0.3, 1)
+    : 0;
+  scene.focus = litLane(scene, pointed, newest);
   return scene;
+}
+
+/** The token that the visitor points at, or the one that the caption names, or the one that is predicting. */
+function litLane({ pass, beat, step, lanesIn }, pointed, newest) {
+  if (pointed && pointed.lane < lanesIn(pass.stacks[pointed.stack]))
+    return { ...pointed, pointed: true, numbers: true };
+  if (beat?.only !== undefined) return { stack: beat.stack, lane: beat.only, numbers: true };
+  if (!pass.bars.length || pass.facts.classifies) return undefined;
+  const translating = pass.translates && beat?.stack === "decoder";
+  const predicting = !beat || step > 0 || ["bars", "drop", "end"].includes(beat.act);
+  return translating || predicting ? { stack: pass.last.name, lane: newest } : undefined;
 }
 
 /** `chosenAt` is where the chosen candidate stands among the bars. */

@@ -1,12 +1,13 @@
 // The canvas, the caption and the camera: turns the state of `flow.js` into one frame.
 import { fillBlanks, stackOf } from "./flow-data.js";
-import { drawHead, layOutHead } from "./flow-head.js";
+import { layOutHead } from "./flow-head.js";
 import { layOut, NARROW } from "./flow-layout.js";
 import { blend, clamp, during, ease } from "./flow-motion.js";
 import { Pen } from "./flow-pen.js";
 import { prefersStill } from "./flow-player.js";
 import { drawScene, sceneAt } from "./flow-scene.js";
 import { headTargets, headToolbar, pictureTargets } from "./flow-targets.js";
+import { drawWorksheet } from "./flow-worksheet.js";
 import { html } from "./shared.js";
 
 const CAMERA_SECONDS = 0.7;
@@ -28,7 +29,16 @@ export class Stage {
     this.caption = html("p", { class: "lab-flow-caption", "aria-live": "polite" });
     this.targets = html("div", { class: "lab-flow-targets" });
     this.turn = html("button", { type: "button", class: "lab-flow-turn", click: actions.turn });
-    this.node = html("div", { class: "lab-flow-stage" }, this.pen.canvas, side.node, this.targets, pass.translates ? this.turn : "");
+    this.node = html(
+      "div",
+      { class: "lab-flow-stage" },
+      this.pen.canvas,
+      side.node,
+      this.targets,
+      pass.translates ? this.turn : "",
+    );
+    // A token's button may be replaced under the pointer, and then never hears that it has left.
+    this.node.addEventListener("pointerover", ({ target }) => target.matches(".token") || actions.point(undefined));
   }
 
   /** Fills the window from the top of `frame` down. */
@@ -38,7 +48,11 @@ export class Stage {
     let top = frame.getBoundingClientRect().top;
     for (let node = frame; node; node = node.parentElement) top += node.scrollTop;
     const reserved = parseFloat(getComputedStyle(frame).getPropertyValue("--lab-reserved-bottom")) || 16;
-    const height = clamp(innerHeight - top - reserved, USUAL.height - 20, Math.max(frame.clientWidth * 0.62, USUAL.height));
+    const height = clamp(
+      innerHeight - top - reserved,
+      USUAL.height - 20,
+      Math.max(frame.clientWidth * 0.62, USUAL.height),
+    );
     this.zoom = narrow ? 1 : Math.max(Math.min(frame.clientWidth / USUAL.width, height / USUAL.height), 1);
     frame.classList.toggle("narrow", narrow);
     frame.style.setProperty("--zoom", this.zoom);
@@ -80,14 +94,30 @@ export class Stage {
     const { pass, pen, layout, side } = this;
     const { beat, progress } = state.clock.moment;
     const pointed = state.pointed ?? state.pinned;
-    const pointedStep = pass.bars.findIndex(({ position }) => pointed?.stack === pass.last.name && position === pointed.lane);
-    const scene = sceneAt(pass, state.clock.beats, { beat, progress }, pointed, pointedStep < 0 ? pass.facts.resting_step : pointedStep);
+    const pointedStep = pass.bars.findIndex(
+      ({ position }) => pointed?.stack === pass.last.name && position === pointed.lane,
+    );
+    const scene = sceneAt(
+      pass,
+      state.clock.beats,
+      { beat, progress },
+      pointed,
+      pointedStep < 0 ? pass.facts.resting_step : pointedStep,
+    );
     let written = beat ? scene.step : pass.bars.length;
     if (beat?.act === "drop" || beat?.act === "end") written += 1;
     side.show(scene.step, state.temperature, scene.barsGrown, written);
     side.node.style.opacity = (1 - layout.closeUp) ** 3 * (1 - this.unfolded) * during(scene.acted("cut"), 0.6, 1);
     side.node.inert = layout.closeUp > 0.5 || Boolean(state.opened);
-    if (this.unfolded < 1) pen.faded(1 - this.unfolded, () => drawScene(pen, layout, scene, side.chosenAt().map((px) => px / this.zoom)));
+    if (this.unfolded < 1)
+      pen.faded(1 - this.unfolded, () =>
+        drawScene(
+          pen,
+          layout,
+          scene,
+          side.chosenAt().map((px) => px / this.zoom),
+        ),
+      );
     if (state.opened) return;
     if (beat) this.say(beat.caption, beat.blanks);
     else if (pointed) this.say(`path_${pointed.stack}`, { token: pass.stacks[pointed.stack].labels[pointed.lane] });
@@ -104,7 +134,14 @@ export class Stage {
     const { inner, right, blocks } = layout[stack.name];
     const { top, bottom } = blocks[index];
     const box = blend([inner, top, right - inner, bottom - top], [1, 1, width - 2, height - 2], ease(this.unfolded));
-    pen.box(...box, { colour: stack.blocks[index].type, solid: this.unfolded, fill: 0.05, edge: 0.9, thickness: 2, radius: 8 });
+    pen.box(...box, {
+      colour: stack.blocks[index].type,
+      solid: this.unfolded,
+      fill: 0.05,
+      edge: 0.9,
+      thickness: 2,
+      radius: 8,
+    });
     if (!opened) return;
 
     const { beat, progress } = headClock.moment;
@@ -115,9 +152,12 @@ export class Stage {
       if (asked === beat) return progress;
       return !beat || asked.start < beat.start ? 1 : 0;
     }
-    pen.faded(during(this.unfolded, 0.8, 1), () => drawHead(pen, pass, opened, place, headClock.beats, done));
+    pen.faded(during(this.unfolded, 0.8, 1), () => drawWorksheet(pen, pass, opened, place, headClock.beats, done));
     this.say(beat?.caption ?? "head_finished", headClock.beats[0].blanks);
-    this.layTargets(JSON.stringify(opened), () => [headToolbar(pass, opened, this.actions), ...headTargets(pass, opened, place, this.actions.choose)]);
+    this.layTargets(JSON.stringify(opened), () => [
+      headToolbar(pass, opened, this.actions),
+      ...headTargets(pass, opened, place, this.actions.choose),
+    ]);
   }
 
   /** Draws the frame that comes `seconds` after the last, and says whether the camera is still moving. */

@@ -11,7 +11,12 @@ const BYTES_READ = 21; // in a second; a Chinese character is three, which suits
 /** Adds beats to the story. Each keeps the pose, the stack and the front of the one before, unless it gives its own. */
 function writer(pass) {
   const beats = [];
-  let pose = { encoder: -1, decoder: 0, closeUp: pass.translates, slots: pass.facts.generates ? pass.bars[0].position + 4 : undefined };
+  let pose = {
+    encoder: -1,
+    decoder: 0,
+    closeUp: pass.translates,
+    slots: pass.facts.generates ? pass.bars[0].position + 4 : undefined,
+  };
   function add(name, caption, seconds, { open, closeUp = pose.closeUp, blanks = {}, ...rest } = {}) {
     const before = beats.at(-1) ?? { stack: pass.first.name, step: 0, to: 0 };
     const beat = { name, caption, seconds, blanks, stack: before.stack, step: before.step, from: before.to, ...rest };
@@ -48,9 +53,17 @@ function readSentence(pass, add) {
   const kind = stack.name === "decoder" && facts.causal ? "_masked" : "";
   add("attention", `attention${kind}`, 3, { to: attention + 1, open: 0, only: lane, blanks, chapter: stack.name });
   const sink = restingPlace(pass, stack, count);
-  add("gather", sink ? "gather_sink" : "gather", 2.4, { from: attention, to: attention + 1, done: lane, blanks: { sink } });
+  add("gather", sink ? "gather_sink" : "gather", 2.4, {
+    from: attention,
+    to: attention + 1,
+    done: lane,
+    blanks: { sink },
+  });
   add("add", facts.norm_place === "post" ? "add" : "add_alone", 2.4, { to: attention + 2 });
-  add("feed-forward", facts.parallel ? "feed_forward_parallel" : "feed_forward", 3.6, { to: endOfLayer(stack, 0), blanks });
+  add("feed-forward", facts.parallel ? "feed_forward_parallel" : "feed_forward", 3.6, {
+    to: endOfLayer(stack, 0),
+    blanks,
+  });
   laterLayers(stack, add, "layer", 2.6);
 }
 
@@ -70,17 +83,31 @@ const lookedAt = (pass, layer, lane) => pass.first.labels[largest(pass.row("cros
 /** The encoder's output goes over, and the decoder reads it for the first time. */
 function handOver(pass, add) {
   const { first: encoder, last: decoder, facts } = pass;
-  add("memory", "memory", 2.2, { act: "result", chapter: "chapter_memory", to: encoder.blocks.length, blanks: { count: encoder.labels.length } });
+  add("memory", "memory", 2.2, {
+    act: "result",
+    chapter: "chapter_memory",
+    to: encoder.blocks.length,
+    blanks: { count: encoder.labels.length },
+  });
   add("handover", "handover", 3, { act: "handover", closeUp: false });
   add("keys", "keys", 2.2, { act: "keys" });
   const cross = find(decoder, 0, "cross");
   const blanks = { token: decoder.labels[0] };
-  add("start", facts.causal ? "start" : "start_unmasked", 2.6, { stack: "decoder", from: 0, to: cross, blanks, chapter: "decoder" });
+  add("start", facts.causal ? "start" : "start_unmasked", 2.6, {
+    stack: "decoder",
+    from: 0,
+    to: cross,
+    blanks,
+    chapter: "decoder",
+  });
   add("query", "query", 2.6, { to: cross + 0.5 });
   add("values", "values", 2.6, { to: cross + 1 });
   add("decoder-layer", "decoder_layer", 2, { to: endOfLayer(decoder, 0) });
   laterLayers(decoder, add, "decoder-layer", 2.2);
 }
+
+/** The name of the beat in which a step's token goes back in. */
+export const dropOf = (step) => (step ? `drop-${step + 1}` : "drop");
 
 /** One token comes out of each run of the decoder, and goes back in. */
 function write(pass, add) {
@@ -88,24 +115,37 @@ function write(pass, add) {
   const top = decoder.blocks.length;
   const layer = decoder.layers > FEW_LAYERS ? 0 : decoder.layers - 1;
   bars.forEach(({ labels, chosen, position }, step) => {
-    const blanks = { token: labels[chosen], fed: decoder.labels[position], run: step + 1, vocabulary: facts.vocabulary.toLocaleString("en") };
+    const blanks = {
+      token: labels[chosen],
+      fed: decoder.labels[position],
+      run: step + 1,
+      vocabulary: facts.vocabulary.toLocaleString("en"),
+    };
     const last = step === bars.length - 1;
     const pick = chosen ? "pick_forced" : "pick";
     if (step === 0) {
-      add("predict", "predict", 2.2, { to: top, blanks, act: "bars", chapter: pass.translates ? undefined : "chapter_output" });
-      if (!last) add("drop", pick, 2.6, { act: "drop", blanks });
+      add("predict", "predict", 2.2, {
+        to: top,
+        blanks,
+        act: "bars",
+        chapter: pass.translates ? undefined : "chapter_output",
+      });
+      if (!last) add(dropOf(step), pick, 2.6, { act: "drop", blanks });
     } else if (step === 1) {
       add("again", "again", 1.4, { step, from: 0, to: find(decoder, layer, "self"), blanks, chapter: "chapter_loop" });
       add("masked", "masked", 2.2, { to: find(decoder, layer, "self") + 2, blanks });
       if (pass.translates) {
-        add("same-memory", "same_memory", 3, { to: find(decoder, layer, "cross") + 1, blanks: { word: lookedAt(pass, layer, position) } });
+        add("same-memory", "same_memory", 3, {
+          to: find(decoder, layer, "cross") + 1,
+          blanks: { word: lookedAt(pass, layer, position) },
+        });
       }
       add("run-2", "run", 2, { to: top, blanks, act: "bars", quick: true });
-      if (!last) add("drop-2", "run", 1.4, { act: "drop", blanks, quick: true });
+      if (!last) add(dropOf(step), chosen ? pick : "run", 1.4, { act: "drop", blanks, quick: !chosen });
     } else {
       const pace = Math.max(0.85 ** (step - 2), bars.length > 12 ? 0.3 : 0.55);
       add(`run-${step + 1}`, "run", 2 * pace, { step, from: 0, to: top, blanks, act: "bars", quick: true });
-      if (!last) add(`drop-${step + 1}`, "run", 1.1 * pace, { act: "drop", blanks, quick: true });
+      if (!last) add(dropOf(step), chosen ? pick : "run", 1.1 * pace, { act: "drop", blanks, quick: !chosen });
     }
     if (last) add("end", facts.finished ? "end" : "end_cut_off", 1, { act: "end", blanks });
   });

@@ -2,15 +2,15 @@
 //
 // This file holds the visitor's choices and runs the frames. To follow a frame, read on in this order:
 // flow-story.js (the script), flow-stage.js (camera and caption), flow-scene.js (how far each token
-// has got), then flow-stack.js, flow-memory.js, flow-tokens.js and flow-head.js, which draw.
+// has got), then flow-stack.js, flow-lanes.js, flow-memory.js, flow-tokens.js and flow-worksheet.js.
 import { isEcho, remember } from "./flow-address.js";
 import { sidePanel } from "./flow-bars.js";
 import { readPass, stackOf } from "./flow-data.js";
-import { headStory } from "./flow-head.js";
+import { headStory, sharpestHead } from "./flow-head.js";
 import { clamp } from "./flow-motion.js";
 import { Clock, controls } from "./flow-player.js";
 import { Stage } from "./flow-stage.js";
-import { story, timed } from "./flow-story.js";
+import { dropOf, story, timed } from "./flow-story.js";
 import { html } from "./shared.js";
 
 const LONGEST_FRAME = 0.25; // seconds; a tab that was hidden goes on from where it was
@@ -28,6 +28,7 @@ function showPass(root, header, body, send) {
   let request, lastFrame;
 
   function frame(now) {
+    if (!stage.fitted) return;
     const seconds = clamp((now - (lastFrame ?? now)) / 1000, 0, LONGEST_FRAME) * state.speed;
     const clock = running();
     if (clock.playing) {
@@ -87,7 +88,9 @@ function showPass(root, header, body, send) {
   }
 
   const side = sidePanel(pass, {
-    force: (ids) => send({ forced: ids.join(",") || null, path: ids.length ? `decoder.${pass.bars[ids.length - 1].position}` : null, at: null }),
+    // The film goes on from the moment at which the forced token drops.
+    force: (ids) => send({ forced: ids.join(","), at: dropOf(ids.length - 1), play: 1, path: null }),
+    undo: () => send({ forced: null, at: null, play: null, path: null }),
     showStep(step) {
       act((clock) => clock.seek(undefined));
       pin({ stack: pass.last.name, lane: pass.bars[step].position });
@@ -98,15 +101,17 @@ function showPass(root, header, body, send) {
     },
   });
   const stage = new Stage(pass, header.scale, side, {
-    send, pin, tokenIn,
-    point: (pointed) => change({ pointed }),
+    send,
+    pin,
+    tokenIn,
+    point: (pointed) => pointed !== state.pointed && change({ pointed }),
     unfold: (stack, layer) => change({ unfolded: { ...state.unfolded, [stack]: layer } }),
     turn: () => change({ unfolded: { ...state.unfolded, closeUp: !stage.to.closeUp } }),
     choose: (choices) => openAndRemember({ ...state.opened, ...choices }),
     close: () => openAndRemember(undefined),
     open(kind, layer) {
       const token = tokenIn(stackOf(kind));
-      openAndRemember({ kind, layer, token, head: sharpestHead(pass, kind, layer, token) });
+      openAndRemember({ kind, layer, token, head: sharpestHead(pass, { kind, layer, token }) });
       state.headClock.play();
     },
   });
@@ -122,6 +127,7 @@ function showPass(root, header, body, send) {
 
   function fit() {
     if (!root.isConnected) return stop();
+    if (!whole.clientWidth) return; // it is hidden for now
     stage.fit(whole);
     cancelAnimationFrame(request);
     frame(lastFrame ?? performance.now());
@@ -129,7 +135,13 @@ function showPass(root, header, body, send) {
 
   // The canvas takes its colours from the page, and flow.css makes a change of theme end a transition.
   const transitionend = (event) => event.target === whole && fit();
-  const whole = html("div", { class: "lab-flow", tabindex: -1, keydown, transitionend }, stage.caption, stage.node, player.bar);
+  const whole = html(
+    "div",
+    { class: "lab-flow", tabindex: -1, keydown, transitionend },
+    stage.caption,
+    stage.node,
+    player.bar,
+  );
   const observer = new ResizeObserver(() => whole.clientWidth !== stage.fitted && fit());
   root.replaceChildren(whole);
   observer.observe(root);
@@ -144,20 +156,13 @@ function showPass(root, header, body, send) {
 
   function jump({ at, play, speed, temperature, path, opened }) {
     open(undefined);
-    if (opened && opened.layer < pass.openable(opened.kind)) open({ ...opened, head: opened.head ?? sharpestHead(pass, opened.kind, opened.layer, opened.token) });
+    if (opened && opened.layer < pass.openable(opened.kind))
+      open({ ...opened, head: opened.head ?? sharpestHead(pass, opened) });
     running().goTo(at, play);
     change({ speed, temperature, pinned: path ?? undefined, unfolded: {} });
   }
 
   return { jump, fit, stop };
-}
-
-/** The head that gives most weight to a single word, not counting special tokens and the query itself. */
-function sharpestHead(pass, kind, layer, token) {
-  const counts = (key) => kind === "cross" ? pass.facts.texts[key] : key !== token && (kind === "decoder" ? key > 0 : pass.facts.texts[key]);
-  const peak = (head) => Math.max(0, ...pass.row(`${kind}.weights`, layer, head, token).values.filter((_, key) => counts(key)));
-  const peaks = Array.from({ length: pass.facts.shapes[kind][1] }, (_, head) => peak(head));
-  return peaks.indexOf(Math.max(...peaks));
 }
 
 export default function flow(root, send) {
