@@ -1,5 +1,6 @@
 """The flow in a browser: what is drawn is the trace's, and playing it needs no server."""
 
+import json
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
@@ -14,7 +15,7 @@ from tests.viz.lessons.test_flow import TEXT, in_trace, played
 
 _MARKS = """async (canvas) => {
   for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
-  return canvas.marks;
+  return JSON.stringify(canvas.marks);
 }"""
 
 _MOMENT = """async () => {
@@ -36,15 +37,14 @@ _CELLS = """(canvas) => {
 }"""
 
 
-def marks(root, kind):
-    return [mark for mark in root.locator("canvas").evaluate(_MARKS) if mark["type"] == kind]
+def marks(root, *kinds):
+    drawn = json.loads(root.locator("canvas").evaluate(_MARKS))
+    return [mark for mark in drawn if mark["type"] in kinds]
 
 
 def assert_marks_are_the_trace_s(root, trace):
     arrays = {}
-    for mark in root.locator("canvas").evaluate(_MARKS):
-        if mark["type"] == "number":
-            continue
+    for mark in marks(root, "strip", "column", "map", "arc"):
         if mark["name"] not in arrays:
             arrays[mark["name"]] = in_trace(trace, mark["name"])
         expected = arrays[mark["name"]][tuple(mark["index"])]
@@ -68,8 +68,9 @@ def choices_in(page):
 
 def step_through(root):
     """Yields the name of each moment in turn."""
+    forward = root.get_by_role("button", name="Step forward").element_handle()
     while True:
-        root.get_by_role("button", name="Step forward").dispatch_event("click")
+        forward.dispatch_event("click")
         name = root.locator("canvas").evaluate(_MOMENT)
         if name is None:
             return
