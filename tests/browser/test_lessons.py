@@ -159,7 +159,11 @@ def test_embeddings_rank_a_typed_sum_and_the_expected_answer(tab, bundled):
     rank = space.rank(answer.vector, space.term("queen"), answer.terms)
     expect(page.get_by_text(f"“queen” is ranked {rank:,} of")).to_be_visible()
     tab.click("Exclude the input words")
-    assert tab.ticks("answers", "y")[0] in ("king", "woman")
+    with_inputs = [
+        word for word, _ in space.solve("king - man + woman", 8, keep_inputs=True).ranked
+    ]
+    assert {"king", "woman"} & set(with_inputs)
+    expect(tab.plot("answers").locator(".ytick text")).to_have_text(with_inputs)
 
 
 def test_decoding_plays_without_the_server_and_goes_on_from_a_chosen_token(tab, bundled):
@@ -210,7 +214,7 @@ def test_inside_a_head_follows_the_chosen_query_and_the_typed_numbers(tab, bundl
     for name in "kv":  # tall enough to be read from the back row
         assert tab.figure(name).locator("canvas").bounding_box()["height"] > 200
     tab.click("By hand")
-    page.get_by_label("Query matrix").fill("0, 0, 0, 0\n" * 4)
+    page.get_by_label("Query matrix", exact=True).fill("0, 0, 0, 0\n" * 4)
     page.keyboard.press("Control+Enter")
     tab.settle()
     assert_allclose(tab.values("weights"), np.full((3, 3), 1 / 3), atol=SHOWN)
