@@ -62,7 +62,7 @@ class Tab:
         self.page, self.url = context.new_page(), url
         self.errors, self.outside, self.sent = [], [], []
         context.route(self._is_outside, self._refuse)
-        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
         self.page.on(
             "websocket", lambda ws: ws.on("framesent", lambda data: self.sent.append(data))
         )

@@ -250,7 +250,8 @@ def test_training_shows_each_positions_loss_and_replays_the_real_run(tab, bundle
 def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, new_tab, tmp_path):
     page = tab.open("train-your-own")
     page.get_by_role("button", name="Start", exact=True).click()
-    expect(page.get_by_text(re.compile(r"Step \d\d+ of"))).to_be_visible()
+    # The first job has to start its process.
+    expect(page.get_by_text(re.compile(r"Step \d\d+ of"))).to_be_visible(timeout=120_000)
     page.get_by_role("button", name="Stop", exact=True).last.click()
     expect(page.get_by_text("Stopped at step")).to_be_visible()
     tab.settle()
