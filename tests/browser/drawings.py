@@ -125,6 +125,6 @@ class Screen:
 def screen(browser, width=1366, **options):
     with browser.new_context(viewport={"width": width, "height": 768}, **options) as context:
         shown = Screen(context.new_page())
-        shown.page.set_default_timeout(30_000)
+        shown.page.set_default_timeout(120_000)  # as in conftest.py, for a busy machine
         yield shown
         assert shown.errors == []

@@ -1,5 +1,6 @@
 """A training run, replayed from its snapshots. `web/replay.js` plays it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -35,10 +36,26 @@ def training_replay(
     loss_title: str,
 ) -> Drawing:
     """`losses` maps a name to (steps, values), and `stages` a stage's first step to its name."""
-    marks = {max(step, 1): name for step, name in (stages or {}).items()}  # the axis is logarithmic
+    starts = {
+        max(step, 1): name for step, name in (stages or {}).items()
+    }  # the axis is logarithmic
+    marks = dict.fromkeys(starts, "")
     curve = charts.lines(
         losses, x_title=step_title, y_title=loss_title, log="x", marks=marks, height=_HEIGHT - 80
     )
+    # Later stages crowd the right end, so their names stand before their lines, one below another.
+    curve["layout"]["annotations"] = [
+        {
+            "text": f"{style.plain(name)} →",
+            "x": math.log10(step),
+            "y": 1 - 0.09 * i,
+            "yref": "paper",
+            "xanchor": "right",
+            "yanchor": "top",
+            "showarrow": False,
+        }
+        for i, (step, name) in enumerate(starts.items())
+    ]
     header = {
         "frames": [_frame_header(each) for each in frames],
         "frame": frame,

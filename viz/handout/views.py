@@ -14,13 +14,13 @@ from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
 from cachetools import LRUCache
-from cachetools.keys import hashkey
 
 from attention_lab.model import Backend
+from attention_lab.model.analysis.slices import finish
 from attention_lab.viz.lessons.common import page as pages
 from attention_lab.viz.lessons.common.course import PAGES
 from attention_lab.viz.lessons.common.lesson import Lesson
-from attention_lab.viz.lessons.common.work import Outcome, Slices, Work, finish
+from attention_lab.viz.lessons.common.work import Outcome, Slices, Work
 
 from . import packing, sheets
 from .choices import ROUNDS, Choices, kinds, state_of
@@ -43,7 +43,7 @@ class _RememberingWork(Work):
         self.asked_to_train = False
 
     def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        key = hashkey(function, *args, **kwargs)
+        key = function, args, tuple(kwargs.items())
         if key not in self._results:
             self._results[key] = function(*args, **kwargs)
         return self._results[key]
