@@ -124,7 +124,7 @@ def test_no_labels_overlap_at_40_tokens(tab):
         assert labels.evaluate_all(_OVERLAPS) == 0
 
 
-def test_figures_and_numbers_download(tab, bundled):
+def test_figures_and_numbers_download(tab, bundled, tmp_path):
     page = tab.open("attention", text="=1+1 我是学生", layer=0, head=0)
     page.locator(thumbnail(1, 2)).click()
     tab.settle()
@@ -143,7 +143,10 @@ def test_figures_and_numbers_download(tab, bundled):
     assert_allclose(stored["attention"]["cross"], cross.weights, atol=1e-5)
     arrays = np.load(io.BytesIO(tab.download(page.get_by_role("button", name="NPZ"))))
     assert_allclose(arrays["cross"], cross.weights, atol=1e-5)
-    assert b'id="payloads"' in tab.download(page.get_by_role("button", name="HTML"))
+    (tmp_path / "saved.html").write_bytes(tab.download(page.get_by_role("button", name="HTML")))
+    page.goto((tmp_path / "saved.html").as_uri())
+    expect(page.locator("main")).to_have_attribute("data-opened", "1 2")
+    assert_head_drawn(page, cross.weights[1, 2])
 
 
 def test_the_handout_works_from_a_file_with_no_server(tab, bundled, tmp_path):
