@@ -52,6 +52,12 @@ def report_server(backend, text: str) -> None:
     print(f"from trace to drawing: {each:.1f} ms of CPU, {len(packed) / 1000:.0f} kB")
 
 
+def cpu_seconds(browser) -> float:
+    """Of all the browser's processes. Unlike a frame's time, it holds on a busy machine."""
+    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
+    return sum(process["cpuTime"] for process in processes["processInfo"])
+
+
 def main() -> int:
     backend = model.load()
     text = sentence(backend)
@@ -66,9 +72,12 @@ def main() -> int:
                 tab.goto(f"{server.url}/?{urlencode({'text': text, 'speed': 4, **choices})}")
                 tab.wait_for_selector(".lab-flow-play", timeout=120_000)
                 tab.wait_for_timeout(2000)
+                before = cpu_seconds(browser)
                 frames = np.diff(tab.evaluate(_PLAY))
+                cpu = (cpu_seconds(browser) - before) / len(frames) * 1000
                 median, high = np.percentile(frames, [50, 95])
                 print(f"{name}: {len(frames)} frames, median {median:.1f} ms, 95% {high:.1f} ms")
+                print(f"  {cpu:.1f} ms of CPU for each, on average")
                 slowest = max(slowest, high)
     return 0 if slowest < SLOWEST_MS else 1
 

@@ -60,7 +60,7 @@ export class Pen {
     this.images = new Map();
     this.scale = zoom * devicePixelRatio;
     Object.assign(this.canvas, { width: Math.round(width * this.scale), height: Math.round(height * this.scale) });
-    this.font = undefined;
+    this.font = this.kept = undefined;
   }
 
   clear() {
@@ -78,6 +78,22 @@ export class Pen {
     this.opacity *= opacity;
     if (this.opacity > 0.01) draw();
     this.opacity = before;
+  }
+
+  /** For the first thing in a frame, left of `right`. While `key` stays the same, a copy stands in for `draw`. */
+  still(key, right, draw) {
+    const { canvas, context } = this;
+    if (this.kept?.key === key) {
+      const { image, marks } = this.kept;
+      context.globalAlpha = 1;
+      context.drawImage(image, 0, 0, image.width / this.scale, image.height / this.scale);
+      canvas.marks.push(...marks);
+      return;
+    }
+    draw();
+    const image = new OffscreenCanvas(Math.ceil(right * this.scale), canvas.height);
+    image.getContext("2d").drawImage(canvas, 0, 0);
+    this.kept = { key, image: image.transferToImageBitmap(), marks: [...canvas.marks] };
   }
 
   /** Takes up a colour, and says whether it would show. */

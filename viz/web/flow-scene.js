@@ -92,8 +92,13 @@ export function drawScene(pen, layout, scene, chosenAt) {
     // The encoder's work is over once the decoder starts.
     const handedOver = beat?.stack === "decoder" || ["handover", "keys"].includes(beat?.act);
     const resting = handedOver && stack.name === "encoder" && scene.focus?.stack !== "encoder";
-    pen.faded(resting ? 0.5 : opacity, () => drawStack(scene, stack));
-    drawTokens(scene, stack);
+    const draw = () => {
+      pen.faded(resting ? 0.5 : opacity, () => drawStack(scene, stack));
+      drawTokens(scene, stack);
+    };
+    const unchanging = resting && beat.stack === "decoder" && place.left === 0;
+    if (unchanging) pen.still(JSON.stringify([place, pen.opacity]), place.width + 12, draw);
+    else draw();
   }
   if (beat?.act === "result") drawResult(scene, scene.acted("result"), 1);
   if (beat?.act === "handover") drawResult(scene, 1, layout.closeUp ** 2);
