@@ -150,6 +150,7 @@ def is_it_the_cause(lesson: Lesson) -> None:
         by = lesson.tabs("by", t("by"), {each: t(f"by_{each}") for each in ("head", "position")})
     other = _second_text(lesson, asked, text)
     if other is None:
+        lesson.explain(r"s = \mathrm{logit}_A - \mathrm{logit}_B", Question.score)
         return
     lesson.explain(
         r"\text{recovered} = \frac{s(\text{second text, patched}) - s(\text{second text})}"
