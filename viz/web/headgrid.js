@@ -78,7 +78,7 @@ export default function headgrid(root, send) {
           cell({ kind, layer, head }, { x: x + layer * width, y: TOP + head * height, width, height }, largest)))];
     });
     const picture = svg("svg", { width: left - GAP + 1, height: TOP + rows * height + 1 }, ...parts);
-    const scrolled = root.querySelector(".lab-scroll")?.scrollLeft ?? 0;
+    const scrolled = root.querySelector(".lab-scroll")?.scrollLeft ?? left; // at first the last layers, which write the answer
     root.replaceChildren(html("p", {}, html("b", {}, title), ` ${wording.grid}`), html("div", { class: "lab-scroll" }, picture),
       saveButtons(() => picture, () => `${title} ${wording.grid}`));
     picture.parentElement.scrollLeft = scrolled;
