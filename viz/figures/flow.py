@@ -47,7 +47,9 @@ def flow(
         if name.endswith(_EXACT):
             numbers = array.astype("<f4")
         else:
-            numbers = np.asarray(array, np.float32).clip(-_LARGEST_HALF, _LARGEST_HALF).astype("<f2")
+            numbers = (
+                np.asarray(array, np.float32).clip(-_LARGEST_HALF, _LARGEST_HALF).astype("<f2")
+            )
         places[name] = {"offset": len(body), "bytes": numbers.itemsize, "shape": array.shape}
         body += numbers.tobytes()
     header = {
