@@ -5,7 +5,7 @@ python -m benchmarks.screenshots
 
 from . import harness
 
-_VIEWS = {"attention": "attention", "overview": "", "decode": "decode?method=beam&lang=zh"}
+_VIEWS = {"attention": "attention", "explain": "explain"}
 
 
 def main() -> None:
@@ -13,7 +13,9 @@ def main() -> None:
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         for name, path in _VIEWS.items():
             page.goto(f"{server.url}/{path}")
-            page.wait_for_selector("[class*=st-key-view-] .lab svg", timeout=120_000)
+            page.wait_for_selector("[class*=st-key-view-] .lab", timeout=120_000)
+            page.wait_for_timeout(1000)
+            page.wait_for_selector(".stProgress", state="detached", timeout=120_000)
             page.wait_for_timeout(3000)
             page.screenshot(path=harness.ROOT / "docs" / f"{name}.png")
 

@@ -37,9 +37,7 @@ def main() -> None:
         baseline = Path(folder) / "baseline.py"
         baseline.write_text(_BASELINE, encoding="utf-8")
         for _ in range(5):
-            ours.append(
-                seconds_until(browser, harness.app, [".lab-header", ".lab-map .numbers text"])
-            )
+            ours.append(seconds_until(browser, harness.app, [".lab-header", ".lab-flow canvas"]))
             theirs += seconds_until(
                 browser, lambda: harness.script(baseline), [".heatmaplayer image"]
             )

@@ -135,7 +135,7 @@ def pruning(backend: Backend, sources: Sequence[Ids]) -> Slices[Pruning]:
         if off < count:
             sensitivity[result.order] = 0
             layers = np.split(sensitivity, np.cumsum(list(sites.values()))[:-1])
-            scaled = np.concatenate([x / max(np.linalg.norm(x), 1e-30) for x in layers])
+            scaled = np.concatenate([x / np.linalg.norm(x).clip(1e-30) for x in layers])
             still_on = [int(i) for i in np.argsort(scaled, kind="stable") if i not in result.order]
             result.order.extend(still_on[: removed[step + 1] - off])
     return result

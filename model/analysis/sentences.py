@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from typing import Literal
 
 from ..errors import LabError
 from ..train.corpus_layout import has_spreadsheet_quotes, is_sentence, named_columns
@@ -59,7 +60,7 @@ def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
         return [[_unquoted(line.strip())] for line in lines]
     text = "\n".join(lines)
     quoted = delimiter != "\t" or has_spreadsheet_quotes(text)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     file = io.StringIO(text)
     return list(csv.reader(file, delimiter=delimiter, quoting=quoting, skipinitialspace=True))
 

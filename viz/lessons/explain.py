@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -217,7 +218,7 @@ def _patch_positions(lesson: Lesson, question: Question, other: Ids) -> None:
         places = lesson.columns(*(len(each) + 4 for each in labels.values()))
         for place, (stack, grid) in zip(places, found.recovered.items(), strict=True):
             rows = [t("stack_input"), *map(str, range(len(grid) - 1))]
-            titles = {"title": t(stack), "row_title": t("after_layer")}
+            titles: dict[str, Any] = {"title": t(stack), "row_title": t("after_layer")}
             drawing = matrix(
                 grid, rows, labels[stack], scale="signed", limit=1, height=330, **titles
             )

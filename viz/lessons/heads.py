@@ -1,6 +1,7 @@
 """Which head does what: sort them by pattern, switch them off, or test them on many sentences."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -186,7 +187,7 @@ def remove_heads(lesson: Lesson) -> None:
         t(name): (curve.removed, 100 * np.array(kept))
         for name, kept in (("by_importance", curve.by_importance), ("at_random", curve.at_random))
     }
-    titles = {"x_title": t("heads_off"), "y_title": t("predictions_kept")}
+    titles: dict[str, Any] = {"x_title": t("heads_off"), "y_title": t("predictions_kept")}
     title = t("curve_title", count=len(sources))
     with lesson.answer():
         lesson.figure("curve", charts.lines(series, title=title, y_range=(0, 104), **titles))

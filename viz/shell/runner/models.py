@@ -36,6 +36,7 @@ class Models:
         if wanted.name == BUNDLED:
             return examples.bundled()
         if wanted not in self._loaded:
+            backend: Backend
             if wanted.trained:
                 backend = NativeBackend(wanted.name, pickle.loads(wanted.trained).checkpoint)
             else:

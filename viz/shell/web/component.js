@@ -5,6 +5,8 @@ import { listenForClicker } from "./lecture.js";
 import { closeSidebarOnPhones, shareTheme, speak } from "./streamlit.js";
 import { listenForEnter } from "./typing.js";
 
+setPlotlyAddress(new URL("../plotly.js", import.meta.url).href);
+
 let settings, tellServer;
 
 export default function ({ data, parentElement, setTriggerValue }) {
@@ -22,7 +24,6 @@ export default function ({ data, parentElement, setTriggerValue }) {
 }
 
 function start() {
-  setPlotlyAddress(new URL("../plotly.js", import.meta.url).href);
   preload(settings.preload);
   keepHistoryTidy((remembered) => tellServer(remembered));
   listenForClicker(() => settings.stops);
