@@ -178,7 +178,7 @@ def _four_passes(backend: Backend, source: Ids, output: Ids, seed: int) -> tuple
 
 
 def schedule(lesson: Lesson) -> None:
-    t, recorded = lesson.t, lesson.backend.history.get("train")
+    t, recorded = lesson.t, lesson.backend.history.get("train", [])
     axes: dict[str, Any] = {"x_title": t("step"), "y_title": t("rate"), "height": 440}
     left, right = lesson.columns(1, 1)
     with left:
@@ -198,7 +198,7 @@ def schedule(lesson: Lesson) -> None:
 
 def replay(lesson: Lesson) -> None:
     t, recorded = lesson.t, lesson.backend.history
-    snapshots = recorded.get("snapshots")
+    snapshots = recorded.get("snapshots", [])
     lesson.needs(recorded.get("train") and snapshots and snapshots[-1]["sentences"], "history")
     final, (layers, heads) = snapshots[-1]["sentences"], lesson.info.shapes["cross"]
     with lesson.row():
