@@ -7,6 +7,7 @@ import os
 import pkgutil
 import socket
 import sys
+import warnings
 from collections.abc import Sequence
 
 from . import commands
@@ -21,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding)
     args = _parser().parse_args(argv)
+    warnings.showwarning = lambda message, *where, **more: note(str(message))
     try:
         args.run(args)
     except BrokenPipeError:  # as when piped into `head`

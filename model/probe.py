@@ -53,7 +53,7 @@ class Probe:
         if name in self._edits:
             tensor = self._edits[name](tensor)
             if not isinstance(tensor, Tensor):
-                raise LabError(f"the edit of {name} must return a tensor")
+                raise LabError(f"the edit of {name} must return a tensor; torch.tensor makes one")
         if self.records(name):
             self.tensors[name] = tensor
         return tensor
@@ -79,7 +79,7 @@ class Probe:
             if name not in self._seen and str(name).startswith(self._prefix):
                 message = f"there is no tensor called {name} to edit"
                 for guess in difflib.get_close_matches(str(name), self._seen, n=1):
-                    message += f"; the nearest name is {guess}"
+                    message += f"; this model's nearest name is {guess}"
                 raise LabError(message, "no_tensor", name=name)
 
 

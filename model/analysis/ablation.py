@@ -14,6 +14,9 @@ from ..backends.architecture import Architecture
 from ..errors import LabError
 from ..probe import Edit
 from ..trace import site
+from ..transformer import positional_encoding
+
+_POSITIONS_AVERAGED = 10  # about the length of a sentence
 
 Off = frozenset[str]  # the names of what is switched off
 
@@ -48,6 +51,7 @@ def available(info: Architecture) -> set[str]:
         "cross_attention": info.translates,
         "embedding_scale": info.open_blocks,
         "positions": info.open_blocks and info.positions != "none",  # the encoder's only
+        "order": info.open_blocks and info.positions != "none",
     }
     parts = [name for name, present in whole_model.items() if present]
     return {*parts, *head_names(info), *residual_names(info), *feed_forward_names(info)}
@@ -83,6 +87,9 @@ def edits_for(info: Architecture, off: Collection[str]) -> dict[str, Edit]:
             if show_padding or show_future:
                 edits[f"{name}.mask"] = partial(unmask, padding=show_padding, future=show_future)
 
+    if "order" in off:  # zeros would be an input of a kind that the model has never met
+        same_for_all = positional_encoding(_POSITIONS_AVERAGED, info.d_model).mean(dim=0)
+        edits["encoder.positions"] = same_for_all.expand_as
     if "positions" in off:
         edits["encoder.positions"] = torch.zeros_like
     if "embedding_scale" in off:

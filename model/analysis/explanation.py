@@ -1,6 +1,7 @@
 """`model.explain`: one call for each way of asking why a model gave its answer."""
 
 import json
+import warnings
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -11,7 +12,7 @@ from ..backends.tracing import prepare
 from ..errors import LabError
 from .direct import direct_attribution
 from .patching import patch_heads, patch_positions
-from .question import ask, locate, run
+from .question import ask, lacking_a_space, locate, run
 from .slices import finish
 from .words import integrated_gradients, occlusion, output_map
 
@@ -64,6 +65,8 @@ def explain(
     Answers are tokens, spelt with their leading space, or a classifier's labels. `patch` copies
     activations from `text` into the text `other`, by head or by layer and position.
     """
+    if not isinstance(backend, Backend):
+        raise LabError("explain takes a loaded model first: see model.load")
     if method not in METHODS:
         raise LabError(f"the method must be one of {', '.join(METHODS)}, not {method}")
     if by not in ("head", "position"):
@@ -73,6 +76,11 @@ def explain(
     if method != "patch" and (other is not None or by != "head"):
         raise LabError("only the method patch takes another text, or goes by position")
     question = ask(backend, text, answer, versus, target, chat)
+    for word in lacking_a_space(backend, question):
+        advice = (
+            f'"{word}" and " {word}" are two tokens, and the one with the space is likelier here'
+        )
+        warnings.warn(advice, stacklevel=2)
     tokens = [token.label for token in backend.tokenizer.tokens(question.source)]
 
     if other is not None:

@@ -139,7 +139,9 @@ def answer_id(backend: Backend, question: Question, answer: str) -> int:
         raise LabError("an answer is the text of a token or of a label", "empty")
     if info.labels:
         return _label_number(info.labels, answer)
-    if (number := re.fullmatch(r"<id:(\d{1,9})>", answer)) and int(number[1]) < info.vocab_size:
+    if number := re.fullmatch(r"<id:(\d{1,9})>", answer):
+        if int(number[1]) >= info.vocab_size:
+            raise LabError(f"{answer} is no token: the ids go up to {info.vocab_size - 1}")
         return int(number[1])
 
     spelt = _vocabulary(tokenizer, info.vocab_size)
@@ -156,6 +158,20 @@ def answer_id(backend: Backend, question: Question, answer: str) -> int:
     split = " | ".join(piece.label for piece in pieces)
     message = f'"{answer}" is not one token of this model, which reads it as: {split}'
     raise LabError(message, "not_one_token", answer=answer, pieces=split)
+
+
+def lacking_a_space(backend: Backend, question: Question) -> list[str]:
+    """Those of the two answers that were probably meant with a leading space."""
+    if backend.info.labels:
+        return []
+    spelt = _vocabulary(backend.tokenizer, backend.info.vocab_size)
+    logits, words = answer_logits(backend, question), []
+    for token in question.answer, question.versus:
+        if token is not None:
+            word = _text(backend.tokenizer.spelling(token, as_target=True))
+            if logits[spelt.get(" " + word, token)] > logits[token]:
+                words.append(word)
+    return words
 
 
 def answer_name(backend: Backend, question: Question, answer: int) -> str:

@@ -50,7 +50,7 @@ def captured(
     Labels go on the axes that have as many tokens, and the other axes are numbered.
     """
     if not maps:
-        raise ValueError("no attention was captured: run the module inside the `with` block")
+        raise ValueError("no attention was captured: none ran inside the `with` block")
     groups: dict[tuple[str, tuple[int, ...]], dict[str, np.ndarray]] = {}
     for name, value in maps.items():
         array = as_array(value)

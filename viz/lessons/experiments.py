@@ -39,20 +39,20 @@ def _part_name(lesson: Lesson, name: str) -> str:
 
 
 def positions(lesson: Lesson) -> None:
-    _compare(lesson, ["positions"])
+    _compare(lesson, ["order"])
     lesson.explain(formulas.INPUT, Transformer.embed, ablation.edits_for)
 
 
 def shuffle(lesson: Lesson) -> None:
     t = lesson.t
-    lesson.needs("positions" in ablation.available(lesson.info), "part")
+    lesson.needs("order" in ablation.available(lesson.info), "part")
     source, output = lesson.ids()
     mixed, order = experiments.shuffled(source, lesson.slider("seed", t("seed"), 0, 99, 0, 1))
     labels = [token.label for token in lesson.backend.tokenizer.tokens(source)]
     plain_row: list[object] = [markup.chips(labels)]
     shuffled_row: list[object] = [markup.chips([labels[i] for i in order])]
     gap_row: list[object] = [t("gap")]
-    for off in NOTHING, frozenset(["positions"]):  # a column for each
+    for off in NOTHING, frozenset(["order"]):  # a column for each
         plain = lesson.run(source, output, off, keep=("encoder.output",))
         shuffled = lesson.run(mixed, output, off, keep=("encoder.output",))
         plain_row.append(lesson.worded(lesson.generate(source, off)))

@@ -1,10 +1,11 @@
 """Loads a transformers model, or says in one sentence why it cannot be shown."""
 
 import copy
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 import transformers
@@ -48,6 +49,10 @@ def load_from_memory(network: Any, tokenizer: Any) -> HubBackend:
     with BUILD_LOCK, _quietly(), _refusing(name), torch.inference_mode(False):
         if network.main_input_name != "input_ids":
             raise NotImplementedError("it does not read text; model.capture can record it")
+        rows = len(cast(Any, network.get_input_embeddings()).weight)
+        if not 0.75 * rows <= len(tokenizer) <= 1.25 * rows:  # tables are padded, but only a little
+            message = f"the tokenizer has {len(tokenizer)} tokens and {name} has {rows}"
+            warnings.warn(f"{message}: is it this model's own?", stacklevel=3)
         parameters = list(network.parameters())
         if any(p.is_meta or not p.is_floating_point() for p in parameters):
             raise NotImplementedError("its weights are quantised, or not all in memory")

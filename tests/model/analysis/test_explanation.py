@@ -345,3 +345,11 @@ def test_the_command_prints_what_python_returns(bundled):
     assert printed["tokens"] == labels(bundled.trace(SHE).source)
     assert_allclose(printed["words"], found.words, atol=1e-3)
     assert f"the words sum to {sum(printed['words']):.3f}" in done.stderr
+
+
+def test_an_answer_that_lacks_its_leading_space_is_scored_as_given_with_a_warning(recwarn):
+    spaced = model.explain(hub_model(FULL_GPT2), IOI, " Mary", versus=" John")
+    assert not [each for each in recwarn if "two tokens" in str(each.message)]
+    with pytest.warns(UserWarning, match='"Mary" and " Mary" are two tokens'):
+        bare = model.explain(hub_model(FULL_GPT2), IOI, "Mary", versus=" John")
+    assert bare.score < 0 < spaced.score

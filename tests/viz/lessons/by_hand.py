@@ -51,7 +51,9 @@ class Pass(dict):
         x = self._parameters["embedding.weight"][ids]
         if "embedding_scale" not in self._off:
             x = x * math.sqrt(x.shape[1])
-        if f"{stack}.positions" not in self._off:
+        if f"{stack}.order" in self._off:
+            x = x + sinusoids(10, x.shape[1]).mean(axis=0)
+        else:
             x = x + sinusoids(*x.shape)
         self[f"{stack}.input"] = x
         return x

@@ -9,7 +9,7 @@ from .reading import TEXT, Shown
 @pytest.mark.parametrize(
     ("choices", "off"),
     [
-        ({"view": "positions"}, "encoder.positions"),
+        ({"view": "positions"}, "encoder.order"),
         ({"view": "embedding_scale"}, "embedding_scale"),
         ({"view": "score_scale"}, "score_scale"),
         ({"view": "residual", "part": "encoder.1.self.residual"}, "encoder.1.self.x"),
@@ -34,7 +34,7 @@ def test_without_positions_a_shuffle_only_moves_the_columns(bundled):
     in_order, shuffled = (shown.header(name)["columns"] for name in ("in_order", "shuffled"))
     order = [in_order.index(label) for label in shuffled]
     assert order != sorted(order) and len(set(order)) == len(order)
-    without = by_hand.run(bundled, "We like green tea.", off=["encoder.positions"])
+    without = by_hand.run(bundled, "We like green tea.", off=["encoder.order"])
     place = shown.header("in_order")["attention"]
     weights = without[f"decoder.{place['layer']}.cross.weights"][place["head"]]
     assert_close(shown.values("in_order"), weights)
@@ -45,3 +45,4 @@ def test_without_positions_a_shuffle_only_moves_the_columns(bundled):
     plain, mixed = (by_hand.Pass(bundled, ids).memory for ids in (source, source[order]))
     assert_close(float(gaps[1]), abs(plain[order] - mixed).max())
     assert float(gaps[2]) == 0 and first[2] == second[2]
+    assert "茶" in first[2]  # the words are still known
