@@ -77,9 +77,7 @@ def explain(
         raise LabError("only the method patch takes another text, or goes by position")
     question = ask(backend, text, answer, versus, target, chat)
     for word in lacking_a_space(backend, question):
-        advice = (
-            f'"{word}" and " {word}" are two tokens, and the one with the space is likelier here'
-        )
+        advice = f'"{word}" and " {word}" are two tokens, and the second is likelier here'
         warnings.warn(advice, stacklevel=2)
     tokens = [token.label for token in backend.tokenizer.tokens(question.source)]
 

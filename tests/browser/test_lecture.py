@@ -43,6 +43,8 @@ def test_page_down_alone_gets_through_every_stop_with_the_rooms_sentence(tab):
             expect(bar).to_contain_text(stop.answer["en"])
         expect(page.locator(".lab-cover, .lab-notice")).to_have_count(0)
         expect(shown.first).to_be_in_viewport(ratio=0.85)
+        if stop.page == "train-your-own":
+            expect(page.get_by_text("Finished after 600 steps")).to_be_visible()
         press(tab, "PageDown")
     assert query(page)["lecture"] == str(len(STOPS))
 

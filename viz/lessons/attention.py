@@ -110,4 +110,5 @@ PAGE = Page(
             "other": "The cat likes the dog.",
         },
     ),
+    takes_forced=True,
 )

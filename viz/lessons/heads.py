@@ -34,7 +34,8 @@ def _pattern(lesson: Lesson) -> tuple[str, str]:
 
 def patterns(lesson: Lesson) -> None:
     t = lesson.t
-    with lesson.row():
+    controls = lesson.row()
+    with controls:
         kind, score = _pattern(lesson)
         on_examples = lesson.toggle("examples", t("examples"))
         sort = lesson.toggle("sort", t("sort"), True)
@@ -46,7 +47,10 @@ def patterns(lesson: Lesson) -> None:
     rows = head_rows({kind: scores})
     scores = np.nan_to_num(scores)
     best = divmod(int(scores.argmax()), scores.shape[1])
-    explore(lesson, explorer(lesson, lesson.ids(), Lens(kind)), best, scores, sort)
+    if explore(lesson, explorer(lesson, lesson.ids(), Lens(kind)), best, scores, sort) != best:
+        with controls:
+            label = t("open_best", layer=best[0], head=best[1])
+            lesson.button(label, {"layer": None, "head": None})
     lesson.say(t(f"{score}_means"), small=True)
     lesson.download(t("csv"), "scores.csv", partial(as_csv, ["kind", "layer", "head", score], rows))
     lesson.explain(

@@ -243,4 +243,5 @@ def why_scale(lesson: Lesson) -> None:
 PAGE = Page(
     views={"steps": steps, "split": split, "hand": by_hand, "scale": why_scale},
     tries=({"view": "split", "wrong": True}, {"view": "scale", "d_k": 1024}),
+    takes_forced=True,
 )

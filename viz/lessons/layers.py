@@ -262,4 +262,5 @@ PAGE = Page(
         {"view": "norms", "padding": 12},
         {"model": BUNDLED, "view": "lens", "text": "他不喜欢喝咖啡。"},
     ),
+    takes_forced=True,
 )

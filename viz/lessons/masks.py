@@ -163,4 +163,5 @@ PAGE = Page(
         {"model": BUNDLED, "kind": "encoder"},
         {"model": BUNDLED, "view": "leak", "kind": "cross", "causal_mask": 1, "padding_mask": 0},
     ),
+    takes_forced=True,
 )

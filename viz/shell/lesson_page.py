@@ -27,7 +27,9 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
 
     def record(model: ModelName) -> tuple[Request, Recording]:
         request = Request(page, model, t.language, mine.for_lesson())
-        return progress.record_with_jobs(request, show_queue)
+        return progress.record_with_jobs(
+            request, show_queue, start_training="reveal" in mine.arrived
+        )
 
     previous = st.session_state.get("model_in_use", host.running.default_model)
     try:
@@ -60,6 +62,8 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
     with st.sidebar:
         progress.show_elsewhere(recording, t)
     if place:
+        if not recording.reads_sentence:  # the box would seem to belong to the figure
+            st.html("<style>:has(> .st-key-top) { display: none; }</style>")
         with st.container(key=f"lesson-{page}-{recording.view}"):
             painter.draw(lecture.covered(recording.body, place, t))
         return

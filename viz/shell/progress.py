@@ -18,9 +18,12 @@ _MOST_ROUNDS = 8  # one job's result may call for another job
 
 
 def record_with_jobs(
-    request: Request, waiting: Callable[[int], object]
+    request: Request, waiting: Callable[[int], object], start_training: bool
 ) -> tuple[Request, Recording]:
-    """Record a page, start the work that it waits for, and record it again with what is known."""
+    """Record a page, start the work that it waits for, and record it again with what is known.
+
+    `start_training` is for the lecture, where a clicker cannot press Start.
+    """
     pages, jobs, visitor = host.running.pages, host.running.jobs, host.running.visitor()
     # Only what a visitor does may end their other job, or two tabs would end each other's for ever.
     by_visitor = not st.session_state.pop("redrawn_for_a_job", False)
@@ -28,7 +31,7 @@ def record_with_jobs(
     for _ in range(_MOST_ROUNDS):
         wanted = _jobs(recording)
         if by_visitor or not jobs.current(visitor):
-            _start_next(wanted, request.model)
+            _start_next(wanted, request.model, start_training)
         runs = [run for job in wanted if (run := jobs.find(visitor, job))]
         states = tuple(JobState(run.job.key, run.status, run.value) for run in runs)
         if states == request.jobs:
@@ -84,14 +87,14 @@ def _jobs(recording: Recording) -> list[Job]:
     return [each for each in recording.elements() if isinstance(each, Job)]
 
 
-def _start_next(wanted: list[Job], model: ModelName) -> None:
+def _start_next(wanted: list[Job], model: ModelName, start_training: bool) -> None:
     """Work starts by itself, unless it is training or would stop the visitor's training."""
     jobs, visitor = host.running.jobs, host.running.visitor()
     current = jobs.current(visitor)
     if current and (current.job.trains or current.job.key in [job.key for job in wanted]):
         return
     for job in wanted:
-        if not job.trains and jobs.find(visitor, job) is None:
+        if (start_training or not job.trains) and jobs.find(visitor, job) is None:
             jobs.start(visitor, job, model)
             return
 

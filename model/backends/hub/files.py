@@ -139,7 +139,5 @@ def _explained(name: str, error: BaseException) -> LabError:
             return LabError(message, "not_writable", name=name)
         cause = cause.__cause__
     reason = str(error).partition("\n")[0]
-    message = (
-        f"{name} is no folder or model on this computer, and it could not be downloaded ({reason})"
-    )
+    message = f"{name} is no folder here, and it could not be downloaded ({reason})"
     return LabError(message, "offline", name=name)

@@ -56,3 +56,10 @@ def test_side_by_side_uses_the_target_and_follows_a_head_to_the_other_sentence(b
     shown = Shown("attention", bundled, view="compare", other="I like tea.", **choices)
     other = by_hand.run(bundled, "I like tea.")["decoder.1.cross.weights"]
     assert_close(shown.values("side2"), other[3])
+
+
+def test_a_token_chosen_in_the_flow_starts_the_translation_and_the_page_says_so(bundled):
+    chosen = bundled.tokenizer.encode("那")[0]
+    shown = Shown("attention", bundled, text="The cat sleeps.", forced=chosen)
+    assert shown.header("explorer")["rows"][0] == "<s> → 那"
+    assert "you chose" in shown.lesson.recording.notices[0]

@@ -111,6 +111,7 @@ class Recording:
     used: dict[str, str] = field(default_factory=dict)  # the choices that it read: its URL
     rejected: list[str] = field(default_factory=list)  # those that made no sense here
     served: list[str] = field(default_factory=list)  # what its drawings may fetch later
+    reads_sentence: bool = False
     refused: bool = False  # the view stopped, and a notice says why
     failed: bool = False  # the view stopped on a bug
 

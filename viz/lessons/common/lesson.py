@@ -84,6 +84,7 @@ class Lesson(Recorder):
         self.backend = backend
         self.text = ""  # the visitor's sentence
         self.chat = False  # whether it goes into the model's chat template
+        self.takes_forced = False  # whether `ids` goes on from tokens chosen in the flow
         self.code: list[Callable[..., object]] = []
         self._work = work
         self._jobs_shown: set[str] = set()
@@ -102,6 +103,7 @@ class Lesson(Recorder):
 
     def source(self, text: str | None = None) -> Ids:
         """The ids of `text`, or else of the visitor's sentence."""
+        self.recording.reads_sentence = True
         source = self.backend.tokenizer.encode(self.text if text is None else text, chat=self.chat)
         if self.info.is_unusually_long(len(source)):
             self.notice(self.t("unusually_long", count=len(source), usual=self.info.usual_tokens))
@@ -113,7 +115,12 @@ class Lesson(Recorder):
         if target.strip():
             text = self.text if text is None else text
             return tracing.prepare(self.backend, text, target, chat=self.chat)
-        return source, self.generate(source).ids if self.info.translates else ()
+        if not self.info.translates:
+            return source, ()
+        forced = self.forced(source) if self.takes_forced and text in (None, self.text) else ()
+        if forced:
+            self.notice(self.t("goes_on_from_choice"))
+        return source, self.generate(source, start=forced).ids
 
     def generate(
         self,

@@ -28,6 +28,7 @@ class Page:
     views: Mapping[str, View]  # by their names in the URL; the first opens by default
     tries: tuple[Mapping[str, object], ...]  # the choices that each "Try this" button makes
     sentence: Callable[[Backend], str | None] = lambda backend: None  # one of its own to open with
+    takes_forced: bool = False  # the flow links to it, with the tokens that the visitor chose
 
 
 def find(name: str) -> Page:
@@ -44,6 +45,7 @@ def play(
     """Run the view that `choices` name. What it showed is then in the lesson's `recording`."""
     page, lesson = find(name), Lesson(name, backend, choices, language, work or Work())
     recording, t, frame = lesson.recording, lesson.t, Words(language, "frame")
+    lesson.takes_forced = page.takes_forced
     with lesson.inside(recording.top):
         default = page.sentence(backend) or examples.sentences(backend)[0]
         lesson.ask_for_sentence(frame("sentence"), default)
