@@ -60,6 +60,19 @@ def test_it_opens_on_the_flow_which_plays(reader):
     assert flow.screenshot() != finished
 
 
+def test_back_from_a_lesson_finds_the_flow_s_block_still_open(reader):
+    page = reader.page
+    page.get_by_role("button", name="Decoder: Cross attention").click()
+    page.get_by_role("button", name="Head 5").click()
+    page.get_by_role("button", name="Inside a head").click()
+    expect(page.locator("main")).to_have_attribute("data-page", "inside-a-head")
+    page.go_back()
+    expect(page.get_by_role("button", name="Head 5", pressed=True)).to_be_visible()
+    page.get_by_role("button", name="Close").click()
+    page.reload()
+    expect(page.get_by_role("button", name="Decoder: Cross attention")).to_be_visible()
+
+
 def test_any_head_opens_with_the_models_weights(reader, bundled):
     page, seen = reader.page, bundled.trace(SENTENCES[0]).attention["encoder"]
     page.get_by_role("link", name="Attention", exact=True).click()

@@ -2,7 +2,8 @@
 import { remember as write } from "./shared.js";
 
 const NAMES = ["at", "play", "speed", "temperature", "path", "open", "lecture"];
-const current = () => NAMES.map((name) => new URLSearchParams(location.search).get(name)).join();
+// The handout keeps its choices in the hash.
+const current = () => NAMES.map((name) => new URLSearchParams(location.search).get(name)).join() + location.hash;
 let written;
 
 /** A choice with no value is taken out. */

@@ -8,6 +8,7 @@ import { fromBase64, html } from "./shared.js";
 const MESSAGE_MS = 5000;
 // Choices that a figure makes by itself, and so are in no sheet.
 const OWN_CHOICES = { explorer: ["layer", "head"], decoding: ["step"], replay: ["frame"] };
+const FLOW_CHOICES = ["at", "speed", "open", "layer", "head", "token"];
 
 const { course, words } = await embedded("contents").json();
 const [main, heading, sentences, menu, message] = ["main", "h1", "#sentence", "#menu", "#message"].map((s) => document.querySelector(s));
@@ -70,6 +71,8 @@ async function readSheet(sheet, parts) {
   return { markup: sheet.html.map((piece) => parts[piece]).join(""), payloads };
 }
 
+const isIndex = (text, count) => /^\d+$/.test(text) && text < count;
+
 const agrees = (sheet, choices) => Object.entries(choices).every(([name, value]) => sheet.state[name] === value);
 
 /** Of the sheets that have all of `needed`, the one that has the most of `wanted`. */
@@ -79,12 +82,26 @@ function closest(sheets, wanted, needed = {}) {
   return sheets.filter((sheet) => agrees(sheet, needed)).reduce((best, sheet) => (!best || score(sheet) > score(best) ? sheet : best), undefined);
 }
 
+/** Starts the flow at the moment, speed and opened block that it was left at. Returns those that it has. */
+function withFlowChoices({ opening, speeds, facts, tokens }, { at, speed, open, layer, head, token }) {
+  const own = {};
+  if (at) own.at = opening.at = at;
+  if (speeds.includes(Number(speed))) own.speed = opening.speed = Number(speed);
+  if (!Object.hasOwn(facts.shapes, open)) return own;
+  const [layers, heads] = facts.shapes[open];
+  const queries = tokens[open === "encoder" ? "encoder" : "decoder"].length;
+  if (!isIndex(layer, layers) || !isIndex(head, heads) || !isIndex(token, queries)) return own;
+  opening.opened = { kind: open, layer: Number(layer), head: Number(head), token: Number(token) };
+  return { ...own, open, layer, head, token };
+}
+
 /** Starts a figure at the choices that it can make by itself, where they are in range. */
 function withOwnChoices(header, choices) {
+  if (header.view === "flow") return withFlowChoices(header, choices);
   const counts = { layer: header.shape?.[0], head: header.shape?.[1], step: header.steps?.length, frame: header.frames?.length };
   const own = {};
   for (const name of OWN_CHOICES[header.view] ?? []) {
-    if (/^\d+$/.test(choices[name]) && choices[name] < counts[name]) own[name] = Number(choices[name]);
+    if (isIndex(choices[name], counts[name])) own[name] = Number(choices[name]);
   }
   Object.assign(header.view === "explorer" ? header.choices : header, own);
   return own;
@@ -159,9 +176,13 @@ async function choose({ page, view, ...changes }, { afresh = false } = {}) {
   return true;
 }
 
+/** A choice of null is taken out. */
 function keepInAddress(changes) {
-  Object.assign(shown.choices, changes);
-  history.replaceState(null, "", address(shown));
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === null) delete shown.choices[name];
+    else shown.choices[name] = `${value}`;
+  }
+  if (location.hash !== address(shown)) history.replaceState(null, "", address(shown));
 }
 
 async function fromFigure({ view, choices }, values) {
@@ -179,7 +200,8 @@ addEventListener("hashchange", show);
 addEventListener("remember", (event) => {
   event.preventDefault();
   const { name, value } = event.detail;
-  if (name === "step" || name === "frame") keepInAddress({ [name]: `${value}` });
+  const kept = main.querySelector(".lab-flow") ? FLOW_CHOICES : ["step", "frame"];
+  if (kept.includes(name)) keepInAddress({ [name]: value });
 });
 sentences.addEventListener("change", () => go({ ...shown, sentence: sentences.selectedIndex }));
 menu.addEventListener("click", () => menu.setAttribute("aria-expanded", menu.getAttribute("aria-expanded") === "false"));
