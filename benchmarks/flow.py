@@ -46,7 +46,7 @@ def report_server(backend, text: str) -> None:
     trace = lesson.run(source, output, keep=VECTORS)
     start = time.process_time()
     for _ in range(20):
-        packed = flow_figure(lesson, trace, output, forced=False).packed()
+        packed = flow_figure(lesson, trace, output, forced=()).packed()
     each = (time.process_time() - start) / 20 * 1000
     print(f"{len(source)} tokens in, {len(output)} out")
     print(f"from trace to drawing: {each:.1f} ms of CPU, {len(packed) / 1000:.0f} kB")

@@ -161,6 +161,26 @@ def test_an_opened_block_prints_the_head_s_arithmetic(shown, bundled, kind):
     assert shown.sent() == [link]
 
 
+def test_links_to_lessons_carry_the_forced_tokens(shown, bundled):
+    forced = str(np.argsort(-bundled.trace(TEXT).logits[0])[1])
+    root = shown.show(played(bundled, forced=forced).drawings["flow"])
+    root.get_by_role("button", name="Decoder: Feed-forward").click()
+    root.get_by_role("button", name="Decoder: Cross attention").click()
+    root.get_by_role("button", name="All heads").click()
+    root.get_by_role("button", name="Inside a head").click()
+    links = [(link["page"], link["forced"]) for link in shown.sent()]
+    assert links == [("layers", forced), ("attention", forced), ("inside-a-head", forced)]
+
+
+def test_on_a_phone_the_switch_is_in_sight_and_play_brings_the_whole_picture(browser, bundled):
+    with screen(browser, 390, reduced_motion="reduce") as phone:
+        phone.serve().page.add_style_tag(content="body { padding-top: 280px }")
+        root = phone.show(played(bundled).drawings["flow"])
+        expect(root.get_by_role("button", name="‹ Encoder")).to_be_in_viewport(ratio=1)
+        root.get_by_role("button", name="Play", exact=True).click()
+        expect(root.locator(".lab-flow")).to_be_in_viewport(ratio=0.99)
+
+
 def test_pointing_at_a_token_lights_its_path_and_shows_its_bars(shown, bundled):
     trace = bundled.trace(TEXT)
     root = shown.show(played(bundled).drawings["flow"])

@@ -31,7 +31,7 @@ def flow(lesson: Lesson) -> None:
         written = lesson.generate(source, start=forced)
         output = written.ids
     trace = lesson.run(source, output, logits=info.predicts or bool(info.labels), keep=VECTORS)
-    lesson.figure("flow", flow_figure(lesson, trace, output, forced=bool(forced)))
+    lesson.figure("flow", flow_figure(lesson, trace, output, forced))
     if info.generates and lesson.worded(written) != written.text:
         lesson.say(lesson.worded(written))
     if rare := lesson.rare_words():

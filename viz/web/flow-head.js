@@ -55,24 +55,31 @@ export function headStory(pass, { kind, layer, head, token }) {
     .map(([name, caption, seconds]) => ({ name, caption, seconds, blanks }));
 }
 
-/** The maps stand side by side, on two lines if they would be too small on one. */
+/**
+ * The maps stand close together in a band of their own, so that nobody reads one as belonging to the token below it.
+ * They take two lines if they would be too small on one.
+ */
 export function layOutHead(pass, { kind }, width, height) {
   const narrow = width < NARROW;
   const heads = pass.facts.shapes[kind][1];
   const gutter = narrow ? 8 : 150;
-  const across = (width - gutter - 10) / heads < 40 ? Math.ceil(heads / 2) : heads;
-  const pitch = Math.min((width - gutter - 10) / across, 130);
-  const side = Math.min(pitch - 8, across < heads ? 40 : height * 0.14);
-  const top = TOOLBAR + (narrow ? 36 : 0);
+  const room = width - gutter - 10;
+  const across = room / heads < 40 ? Math.ceil(heads / 2) : heads;
+  const side = Math.min(room / across - 10, across < heads ? 40 : height * 0.125);
+  const pitch = side + 9;
+  const left = gutter + (room - across * pitch) / 2;
+  const bandTop = TOOLBAR + (narrow ? 36 : 0);
+  const top = bandTop + (narrow ? 22 : 3);
   const maps = range(heads).map((head) => ({
-    x: gutter + ((head % across) + 0.5) * pitch - side / 2,
+    x: left + ((head % across) + 0.5) * pitch - side / 2,
     y: top + 18 + Math.floor(head / across) * (side + 22),
     side,
   }));
+  const band = { top: bandTop, bottom: maps.at(-1).y + side + 7 };
   const count = pass.stacks[keyStackOf(kind)].labels.length;
-  const column = Math.min((width - gutter - 10) / count, 110);
+  const column = Math.min(room / count, 110);
   const slanted = column < 44;
-  const labels = maps.at(-1).y + side + (slanted ? 56 : 28);
+  const labels = band.bottom + (slanted ? 54 : 26);
   const names = Object.keys(ROWS).filter((name) => hasRow(pass, kind, name));
   const unit = (height - labels - 14) / names.reduce((sum, name) => sum + ROWS[name], 0);
   let y = labels + 8;
@@ -88,6 +95,7 @@ export function layOutHead(pass, { kind }, width, height) {
     width,
     gutter,
     maps,
+    band,
     column,
     slanted,
     labels,

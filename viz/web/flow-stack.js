@@ -28,8 +28,9 @@ function drawLayerFrames({ pen }, stack, place) {
         edge: 0.3 + 0.2 * open,
         radius: 7,
       });
+    const y = mix((top + bottom) / 2, top + 9, open); // the lines from the memory cross an open layer's middle
     if (tall + row >= 13 || layer % 5 === 4)
-      pen.text(String(layer), place.left + mix(11, 8, open), (top + bottom) / 2, { size: 13, colour: "quiet" });
+      pen.text(String(layer), place.left + mix(11, 8, open), y, { size: 13, colour: "quiet" });
   }
 }
 

@@ -25,7 +25,7 @@ function lessonOf(pass, stack, { type, layer, kind, site }, token) {
   };
 }
 
-function stackTargets(pass, stack, place, { point, pin, unfold, open, send, tokenIn }) {
+function stackTargets(pass, stack, place, { point, pin, unfold, open, visit, tokenIn }) {
   const width = place.right - place.inner;
   const found = [];
   for (const layer of [-1, ...range(stack.layers)]) {
@@ -46,7 +46,7 @@ function stackTargets(pass, stack, place, { point, pin, unfold, open, send, toke
     if (!shown) return;
     const opens = block.kind && block.layer < pass.openable(block.kind);
     const click = () =>
-      opens ? open(block.kind, block.layer) : send(lessonOf(pass, stack, block, tokenIn(stack.name)));
+      opens ? open(block.kind, block.layer) : visit(lessonOf(pass, stack, block, tokenIn(stack.name)));
     const label = `${pass.word(stack.name)}: ${blockTitle(pass, stack, block)}`;
     found.push(
       target(label, [place.inner, top, width, bottom - top], { click, title: pass.word(opens ? "open" : "lesson") }),
@@ -114,7 +114,7 @@ export function headTargets(pass, opened, place, choose) {
   );
 }
 
-export function headToolbar(pass, opened, { choose, close, send }) {
+export function headToolbar(pass, opened, { choose, close, visit }) {
   const { kind, layer, head, token } = opened;
   const stack = pass.stacks[stackOf(kind)];
   function menu(name, label, options) {
@@ -132,7 +132,7 @@ export function headToolbar(pass, opened, { choose, close, send }) {
   const link = (word, page) =>
     html(
       "button",
-      { type: "button", class: "link", click: () => send({ page, kind, layer, head, token }) },
+      { type: "button", class: "link", click: () => visit({ page, kind, layer, head, token }) },
       `${pass.word(word)} ↗`,
     );
   return html(

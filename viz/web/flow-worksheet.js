@@ -19,6 +19,19 @@ function arithmetic(pass, { kind, layer, head, token }) {
   return { scores, scaled, capped, bias, mask };
 }
 
+/** The band that holds the maps, and under it the name of the head whose arithmetic follows. */
+function drawBand({ pen, pass, opened, place, done }) {
+  const { narrow, band, width, gutter, labels } = place;
+  const style = { size: 14, align: "left" };
+  pen.box(8, band.top, width - 16, band.bottom - band.top, { colour: "grey", solid: 1, fill: 0.2, edge: 0.7 });
+  pen.text(pass.word("heads_title"), 14, band.top + 12, { ...style, bold: true });
+  if (narrow) return;
+  const opacity = done("heads");
+  pen.text(pass.word("rows_are"), 14, band.top + 38, { ...style, colour: "query", opacity });
+  pen.text(pass.word("columns_are"), 14, band.top + 58, { ...style, colour: "key", opacity });
+  pen.text(pass.word("in_head", opened), 14, labels - 6, { ...style, size: 16, bold: true, room: gutter - 16 });
+}
+
 function drawMaps({ pen, pass, opened, place, done }) {
   const { kind, layer, head, token } = opened;
   const progress = done("heads");
@@ -54,20 +67,6 @@ function drawMaps({ pen, pass, opened, place, done }) {
         radius: 1,
       });
     });
-  });
-  if (place.narrow) return;
-  const { y, side } = place.maps[0];
-  pen.text(pass.word("rows_are"), 14, y + side / 2 - 14, {
-    size: 14,
-    colour: "query",
-    align: "left",
-    opacity: progress,
-  });
-  pen.text(pass.word("columns_are"), 14, y + side / 2 + 6, {
-    size: 14,
-    colour: "key",
-    align: "left",
-    opacity: progress,
   });
 }
 
@@ -210,6 +209,7 @@ export function drawWorksheet(pen, pass, opened, place, beats, done) {
   sheet.thick = Math.min(place.rows.values.height * 0.42, 14);
   sheet.sumAt = [(place.gutter + place.width) / 2, place.rows.sum.y];
   for (const draw of [
+    drawBand,
     drawMaps,
     drawRowTitles,
     drawKeys,

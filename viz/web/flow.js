@@ -52,8 +52,14 @@ function showPass(root, header, body, send) {
     remember("play", null);
   }
 
+  /** On a phone the picture begins low on the page, and only fits with its caption once the page is scrolled. */
+  function bringIntoView() {
+    if (whole.classList.contains("narrow")) whole.scrollIntoView({ block: "nearest" });
+  }
+
   function act(move) {
     move(running());
+    if (running().playing) bringIntoView();
     if (!state.opened) change({ unfolded: {}, pinned: undefined });
     remember("path", null);
     rememberMoment();
@@ -101,7 +107,8 @@ function showPass(root, header, body, send) {
     },
   });
   const stage = new Stage(pass, header.scale, side, {
-    send,
+    // A lesson must show the same output as the picture.
+    visit: (link) => send(facts.forced ? { ...link, forced: facts.forced } : link),
     pin,
     tokenIn,
     point: (pointed) => pointed !== state.pointed && change({ pointed }),
@@ -113,6 +120,7 @@ function showPass(root, header, body, send) {
       const token = tokenIn(stackOf(kind));
       openAndRemember({ kind, layer, token, head: sharpestHead(pass, { kind, layer, token }) });
       state.headClock.play();
+      bringIntoView();
     },
   });
   const player = controls(pass, header.speeds, act, (speed) => {
@@ -169,13 +177,14 @@ export default function flow(root, send) {
   let shown, content, opening;
   return (header, body) => {
     // The page is drawn again for many reasons. Only other numbers, words or choices disturb the picture.
-    const fresh = content !== header.id + header.words.play;
+    const pass = [header.id, header.facts.forced, header.words.play].join();
+    const fresh = content !== pass;
     if (fresh) {
       shown?.stop();
       shown = showPass(root, header, body, send);
     }
     if (fresh || (opening !== JSON.stringify(header.opening) && !isEcho())) shown.jump(header.opening);
     shown.fit();
-    [content, opening] = [header.id + header.words.play, JSON.stringify(header.opening)];
+    [content, opening] = [pass, JSON.stringify(header.opening)];
   };
 }

@@ -82,7 +82,7 @@ def test_a_forced_token_is_among_the_bars_however_unlikely_and_the_output_goes_o
     first, second = header["bars"][:2]
     assert first["ids"][first["chosen"]] == unlikely
     assert header["tokens"]["decoder"][1] == first["labels"][first["chosen"]]
-    assert second["chosen"] == 0 and header["facts"]["forced"]
+    assert second["chosen"] == 0 and header["facts"]["forced"] == str(unlikely)
 
 
 def test_an_encoder_alone_has_bars_at_its_masks_and_nowhere_else():

@@ -13,7 +13,7 @@ from attention_lab.viz.figures.payload import Drawing
 from .lesson import Lesson
 
 
-def flow_figure(lesson: Lesson, trace: Trace, output: Ids, forced: bool) -> Drawing:
+def flow_figure(lesson: Lesson, trace: Trace, output: Ids, forced: Ids) -> Drawing:
     stacks = [name for name in ("encoder", "decoder") if name in lesson.info.shapes]
     tokens = {name: [token.label for token in trace.attention[name].queries] for name in stacks}
     bars = _bars(lesson, trace, output)
@@ -21,7 +21,7 @@ def flow_figure(lesson: Lesson, trace: Trace, output: Ids, forced: bool) -> Draw
         analysis.arrays(trace),
         tokens,
         bars,
-        facts=_facts(lesson, trace, bars) | {"forced": forced},
+        facts=_facts(lesson, trace, bars) | {"forced": ",".join(map(str, forced))},
         words=texts.table(lesson.language, "flow"),
         opening=_opening(lesson, trace),
     )
