@@ -77,7 +77,12 @@ def test_the_measurements_are_of_these_weights_which_are_small():
 
 @pytest.mark.parametrize(
     ("pairs", "direction", "goal"),
-    [("dev", "en→zh", 32), ("dev", "zh→en", 28.2), ("classroom", "en→zh", 48)],
+    [
+        ("dev", "en→zh", 32),
+        ("dev", "zh→en", 30),
+        ("classroom", "en→zh", 48),
+        ("classroom", "zh→en", 42),
+    ],
 )
 def test_bleu_reaches_its_goal_however_the_source_is_typed(pairs, direction, goal):
     written, casual = (MEASURED[pairs][style][direction] for style in ("as_written", "casual"))
@@ -105,7 +110,7 @@ def test_the_card_credits_the_lender_of_the_word_vectors(bundled):
 
 def test_lecture_openers_keep_their_key_words(bundled):
     found = quality.openers(bundled)
-    assert found["trained_on"]["kept"] + found["new"]["kept"] >= 28
+    assert found["trained_on"]["kept"] + found["new"]["kept"] >= 30
     for group, counts in found.items():
         assert counts["sentences"] == MEASURED["openers"][group]["sentences"]
 

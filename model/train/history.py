@@ -39,7 +39,7 @@ def watched_pairs(history: dict[str, Any]) -> list[tuple[str, str]]:
 def snapshot_steps(steps: int, from_noise: bool = True) -> set[int]:
     """From noise: step 0 and a dozen more, spaced logarithmically. Later, less changes."""
     if not from_noise:
-        return {1, max(1, steps // 10), steps}
+        return {max(1, steps // 10), steps}
     return {0, *np.geomspace(max(1, steps / 600), steps, 12).round().astype(int).tolist()}
 
 
