@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from sentencepiece import sentencepiece_model_pb2
 
 from .cleaning import starts_wide
 from .tokenizer import Tokenizer
@@ -106,7 +106,8 @@ def _join(pieces: list[str], joined: str) -> list[str]:
 
 def _with_pieces(tokenizer: Tokenizer, new: Iterator[str], size: int) -> Tokenizer:
     """SentencePiece joins in order of score, so the new pieces get the lowest scores."""
-    model = ModelProto.FromString(tokenizer.vocabulary)
+    model = sentencepiece_model_pb2.ModelProto()  # type: ignore[attr-defined]
+    model.ParseFromString(tokenizer.vocabulary)
     known = {entry.piece for entry in model.pieces}
     score = min(entry.score for entry in model.pieces)
     for text in new:

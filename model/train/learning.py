@@ -51,7 +51,7 @@ def batch_loss(
     real = batch.expected != PAD
     logits, expected = network.unembed(x[real]), batch.expected[real]
     if logits.dtype == torch.bfloat16:
-        return _LossInBfloat16.apply(logits, expected, epsilon)
+        return _LossInBfloat16.apply(logits, expected, epsilon)  # type: ignore[no-untyped-call]
     return smoothed_loss(logits, expected, epsilon)
 
 

@@ -145,7 +145,7 @@ class Run:
             words=model.words,
         )
         save_run(self.out, model, self.optimiser, notes)
-        summary = {
+        summary: dict[str, Any] = {
             "pairs": len(self.examples) // 2,
             "step": self.step,
             "steps": self.plan.steps,
