@@ -96,8 +96,8 @@ export function drawScene(pen, layout, scene, chosenAt) {
       pen.faded(resting ? 0.5 : opacity, () => drawStack(scene, stack));
       drawTokens(scene, stack);
     };
-    const unchanging = resting && beat.stack === "decoder" && place.left === 0;
-    if (unchanging) pen.still(JSON.stringify([place, pen.opacity]), place.width + 12, draw);
+    const unchanging = resting && place.left === 0;
+    if (unchanging) pen.still(JSON.stringify([place, pen.opacity, beat.stack]), place.width + 12, draw);
     else draw();
   }
   if (beat?.act === "result") drawResult(scene, scene.acted("result"), 1);
