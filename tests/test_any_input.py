@@ -166,7 +166,8 @@ def test_any_url_gives_a_page_and_a_url_that_needs_no_more_correcting(server, bu
         st.dictionaries(st.sampled_from(names), sendable_text | odd_values, min_size=1)
     )
     with Visitor(server.port) as visitor:
-        screen = visitor.open("" if page == HOME else page, view=view, **query)
+        visitor.open("" if page == HOME else page, view=view, **query)
+        screen = visitor.wait_for_jobs()
         assert not screen.failed
         if not screen.drawings and "<table" not in screen.markup:
             # Only typed text may be refused. Any other nonsense gives way to the default.

@@ -95,6 +95,7 @@ def test_choices_survive_another_page_and_another_language(tab):
     expect(page.get_by_test_id("stSidebarNav")).to_contain_text("位置编码")
     tab.type("句子", "Good night.")
     page.go_back()
+    tab.settle()
     expect(page.get_by_label("句子", exact=True)).to_have_value("I like tea.")
 
 

@@ -70,7 +70,7 @@ def which_words(lesson: Lesson) -> None:
 
 def _whole_translation(lesson: Lesson, asked: Asked) -> None:
     t, source, output = lesson.t, asked.question.source, asked.output
-    lesson.say(t("whole_look"))
+    lesson.say(t("look_at_whole"))
     method = lesson.tabs(
         "method", t("whole"), {each: t(each) for each in ("occlusion", "gradients")}
     )

@@ -16,7 +16,8 @@ PAGES = sorted({page for page, _ in all_views()})
 
 @pytest.mark.parametrize(("page", "view"), all_views())
 def test_a_view_opens_with_a_valid_figure_a_formula_and_its_code(visitor, page, view):
-    screen = visitor.open(page, view=view)
+    visitor.open(page, view=view)
+    screen = visitor.wait_for_jobs()
     assert not screen.failed and not screen.notices
     assert screen.drawings or view == "failures"
     for drawing in screen.drawings:
@@ -44,7 +45,9 @@ def test_every_view_draws_a_hub_model_or_says_why_not(visitor, name):
     for page, view in all_views():
         screen = visitor.open(page, view=view, model=name)
         assert not screen.failed and screen.query["model"] == name, (page, view)
-        assert screen.drawings or screen.notices or view == "failures", (page, view)
+        # What a job gives is checked through the recorder, in tests/viz/lessons.
+        shows = screen.drawings or screen.notices or screen.of("progress")
+        assert shows or view == "failures", (page, view)
         drawn |= set() if screen.notices else {page}
     assert drawn >= set(PAGES) - {"experiments"}
 
