@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from benchmarks import harness
 from tests.conftest import BERT, hub_model, lacking
 
+from .conftest import thumbnail
+
 
 def test_training_goes_on_over_another_page_and_a_reload_and_its_status_stays_true(tab):
     page = tab.page
@@ -50,7 +52,7 @@ def test_under_a_base_path_behind_nginx_links_and_routes_hold(new_tab, tmp_path)
             page = tab.open("attention", text="the cat saw a dog and " * 15, model=BERT)
             assert page.locator(".lab-share img").first.get_attribute("alt").endswith("/class/lab")
             with page.expect_response("**/class/lab/api/weights/*/7/3") as response:
-                page.get_by_role("button", name="Layer 7, Head 3").click()
+                page.locator(thumbnail(7, 3)).click()
             assert response.value.ok
             tab.open("masks", text="猫" * 2000, model="bundled")
             expect(page.get_by_role("alert")).to_contain_text("2001 tokens")
