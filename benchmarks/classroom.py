@@ -109,6 +109,7 @@ def measure(visitors: int, minutes: float, trainers: int, measurers: int) -> dic
     with harness.app() as server:
         with Visitor(server.port) as teacher:
             teacher.open()
+            time.sleep(10)  # the class arrives a little after the teacher
             alone = Student(-1, teacher)
             while trainers and not alone.trainings:
                 time.sleep(max(0, 1 - alone.train()))

@@ -64,7 +64,7 @@ def _open(stop: Stop) -> str:
         if name in changes and mine.get(name) != changes[name]:
             changes[f"room_{name}"] = mine.get(name) or "-"
     mine.forget_page(stop.page)
-    mine.put({"kind": None, "layer": None, "head": None, **changes}, stop.page)
+    mine.correct({"kind": None, "layer": None, "head": None, "target": None, **changes}, stop.page)
     return stop.page
 
 

@@ -62,6 +62,7 @@ def _start(chosen: argparse.Namespace) -> None:
     if chosen.lecture:
         stops.check(chosen.lecture, host.running.stops, _record)
     _allow_many_connections()
+    sys.setswitchinterval(0.001)  # or a worker would idle while its thread here waits for a turn
     link = sharing.server_link()
     print(f"Attention Lab is at {link}", flush=True)
     if not st.get_option("server.headless"):

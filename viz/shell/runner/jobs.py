@@ -42,8 +42,10 @@ class _Lane:
 
     def __init__(self, workers: int, model_budget: int) -> None:
         self.threads = ThreadPoolExecutor(workers)
-        settings = {"results": 0, "models": model_budget, "polite": True}
-        self._workers = [Worker(patience=120, **settings) for _ in range(workers)]
+        self._workers = [
+            Worker(patience=180, polite=True, results=0, models=model_budget)
+            for _ in range(workers)
+        ]
         self._idle_since = dict.fromkeys(self._workers, 0.0)
         self._lock = threading.Lock()
 

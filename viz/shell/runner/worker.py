@@ -1,14 +1,18 @@
 """A worker process, as the server sees it. Calls and answers are pickled over its two pipes."""
 
+import math
 import os
 import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from .messages import WorkerLost
 
@@ -25,11 +29,13 @@ _SECONDS_TO_START = 180
 class Worker:
     """Runs one function of `tasks.py` at a time. The process starts when it is first needed.
 
-    `patience` is how many seconds it may stay silent before it counts as hung.
+    `patience` is how many seconds it may stay silent before it counts as hung. A `polite` worker
+    runs only on what the others leave of the processor.
     """
 
-    def __init__(self, patience: float, **settings: object) -> None:
-        self._patience, self._settings = patience, settings
+    def __init__(self, patience: float, polite: bool = False, **settings: object) -> None:
+        self._patience, self._polite, self._settings = patience, polite, settings
+        self._deadline = math.inf
         self._process: subprocess.Popen[bytes] | None = None
         self._writing = threading.Lock()
 
@@ -70,6 +76,9 @@ class Worker:
             env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
             start_new_session=True,  # Ctrl+C is for the server; a worker ends when its pipe closes
         )
+        if self._polite:
+            psutil.Process(self._process.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+        threading.Thread(target=self._watch, args=(self._process,), daemon=True).start()
         self._send(self._settings)
         self._receive(_SECONDS_TO_START)
 
@@ -86,10 +95,14 @@ class Worker:
 
     @contextmanager
     def _killed_after(self, seconds: float) -> Iterator[None]:
-        watchdog = threading.Timer(seconds, self.kill)
-        watchdog.daemon = True
-        watchdog.start()
+        self._deadline = time.monotonic() + seconds
         try:
             yield
         finally:
-            watchdog.cancel()
+            self._deadline = math.inf
+
+    def _watch(self, process: "subprocess.Popen[bytes]") -> None:
+        while process.poll() is None:
+            time.sleep(0.5)
+            if time.monotonic() > self._deadline and process is self._process:
+                process.kill()
