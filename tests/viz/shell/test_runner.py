@@ -70,11 +70,18 @@ def test_a_crowd_gets_each_their_own_translation_and_equal_requests_one_recordin
     for text, first, second in zip(texts, recordings, recordings[len(texts) :], strict=False):
         assert f'"lab-result">{bundled.generate(text).text}<' in words(first)
         assert first is second
+    pages._second_started.result()  # the crowd has called for it, and it gives the same answers
+    shared_out = [decoding(f"We saw {n} dogs.") for n in range(8)]
+    assert {pages._queue(request) for request in shared_out} == {pages._small, pages._second}
+    for request in shared_out:
+        assert bundled.generate(request.choices[0][1]).text in words(pages.record(request))
 
 
 def test_a_worker_that_hangs_is_replaced_and_its_caller_is_told(pages, monkeypatch):
-    worker = pages._small.worker
     assert not pages.record(decoding("Before.")).failed
+    if pages._second_started:
+        pages._second_started.result()
+    worker = pages._queue(decoding("During.")).worker
     hung = process_of(worker)
     hung.suspend()
     with monkeypatch.context() as patch:

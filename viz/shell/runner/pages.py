@@ -1,6 +1,7 @@
 """Has pages recorded by a worker, and shares each recording among all who ask for it."""
 
 import threading
+import zlib
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -10,9 +11,10 @@ from cachetools import LRUCache, cached
 
 from attention_lab.viz.lessons.common.elements import Figure, Html, Recording
 
-from .messages import Budget, ModelName, Request, WorkerLost
+from .messages import Budget, Request, WorkerLost
 from .worker import Worker
 
+_CROWD = 3  # waiting requests; a lone visitor never pays for a second worker's memory
 _SECONDS_UNTIL_TOLD = 1.0  # a visitor who waits longer for a large model is shown their place
 
 
@@ -35,6 +37,9 @@ class _Queue:
             future = self._waiting.setdefault(request, Future())
         self.thread.submit(self._record_waiting)
         return future.result()
+
+    def length(self) -> int:
+        return len(self._waiting)
 
     def place(self, request: Request) -> int:
         """From 1; or 0 if it is not waiting."""
@@ -74,12 +79,15 @@ class _Queue:
 
 
 class Pages:
-    """The small models have one worker and all others a second, so BERT never holds up a class."""
+    """The larger models have a worker of their own, so BERT never holds up a class."""
 
     def __init__(self, budget: Budget) -> None:
-        small = Worker(patience=30, results=budget.small_results, models=budget.small_models)
+        each = {"results": budget.small_results // 2, "models": budget.small_models // 2}
+        self._small = _Queue(Worker(patience=30, polite=False, **each), batch_size=32)
+        self._second = _Queue(Worker(patience=30, polite=False, **each), batch_size=32)
+        self._second_started: Future[list[bytes]] | None = None
         large = Worker(120, results=budget.large_results, models=budget.large_models, cores=True)
-        self._small, self._large = _Queue(small, batch_size=32), _Queue(large, batch_size=1)
+        self._large = _Queue(large, batch_size=1)
         recordings: LRUCache[object, Recording] = LRUCache(budget.recordings, _bytes)
         self._shared = cached(recordings, condition=threading.Condition())(self._record)
         self._serving: LRUCache[str, Request] = LRUCache(500)
@@ -117,7 +125,7 @@ class Pages:
 
     def file(self, request: Request, name: str, *args: int) -> Future[list[bytes]]:
         """One of the files that a page offers. The list is empty if there is no such file."""
-        return self._queue(request.model).call("make_file", request, name, args)
+        return self._queue(request).call("make_file", request, name, args)
 
     def served_by(self, name: str) -> Request | None:
         with self._lock:
@@ -125,13 +133,26 @@ class Pages:
 
     def close(self) -> None:
         self._small.close()
+        self._second.close()
         self._large.close()
 
     def _record(self, request: Request) -> Recording:
-        return self._queue(request.model).record(request)
+        return self._queue(request).record(request)
 
-    def _queue(self, model: ModelName) -> _Queue:
-        return self._small if model.is_small else self._large
+    def _queue(self, request: Request) -> _Queue:
+        """Once requests wait for one another, a second worker takes half of the sentences."""
+        if not request.model.is_small:
+            return self._large
+        if self._second_started is None:
+            if self._small.length() >= _CROWD:
+                self._second_started = self._second.call("warm_up")
+        elif self._second_started.done() and _is_odd(request):
+            return self._second  # always for that sentence, whose results are in its cache
+        return self._small
+
+
+def _is_odd(request: Request) -> bool:
+    return zlib.crc32(dict(request.choices).get("text", "").encode(errors="replace")) % 2 == 1
 
 
 def _bytes(recording: Recording) -> int:
