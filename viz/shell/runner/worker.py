@@ -74,7 +74,9 @@ class Worker:
             stdout=subprocess.PIPE,
             # NumPy's arrays here are small, and its idle threads would spin on a core.
             env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
-            start_new_session=True,  # Ctrl+C is for the server; a worker ends when its pipe closes
+            # Ctrl+C is for the server, and a worker ends when its pipe closes. Not a new session:
+            # Linux gives each session an equal share of the processor, whatever its priority.
+            process_group=0,
         )
         if self._polite:
             psutil.Process(self._process.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
