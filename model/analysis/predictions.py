@@ -43,7 +43,6 @@ def candidates(
 class Replay:
     """Every step of decoding one output. Step t is row `first + t` of the trace's decoder."""
 
-    trace: Trace
     first: int
     steps: list[list[Candidate]]
     weights: dict[str, np.ndarray]  # "decoder" and "cross": each row as it was at its own step
@@ -65,7 +64,7 @@ def replay(
                 newest = so_far.attention[kind].weights[:, :, -1]
                 rows[:, :, step, : newest.shape[-1]] = newest
     steps = [candidates(backend, row, i, sampling) for row, i in zip(logits, output, strict=True)]
-    return Replay(trace, first, steps, weights)
+    return Replay(first, steps, weights)
 
 
 def likeliest(backend: Backend, logits: np.ndarray) -> tuple[list[str], np.ndarray]:

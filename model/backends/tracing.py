@@ -93,11 +93,14 @@ def record(
     recorded = backend.forward(
         sources, written, off=off, edits=edits, keep=patterns, dropout_seed=dropout_seed
     ).tensors
+    rows = [
+        {name: _row(name, x, row) for name, x in recorded.items()} for row in range(len(sources))
+    ]
+    del recorded  # so that each layer's weights are freed as soon as they have been stacked
 
     fed = [backend.decoder_input(*pair) for pair in zip(sources, written, strict=True)]
     traces = []
-    for row, output in enumerate(outputs):
-        tensors = {name: _row(name, tensor, row) for name, tensor in recorded.items()}
+    for row, (output, tensors) in enumerate(zip(outputs, rows, strict=True)):
         source = _labelled(backend, sources if info.has_encoder else fed, row, as_target=False)
         target: tuple[Token, ...] = ()
         following: tuple[Token, ...] = ()
@@ -151,17 +154,24 @@ def _attention(
         names = [f"{site(kind, layer)}.{part}" for layer in range(layers)]
         return [tensors.pop(name) for name in names if name in tensors]
 
+    def stack(part: str) -> np.ndarray:
+        arrays = take(part)
+        stacked = np.empty((layers, *arrays[0].shape), arrays[0].dtype)
+        for layer in range(layers):  # np.stack would hold every weight twice
+            stacked[layer] = arrays.pop(0)
+        return _frozen(stacked)
+
     shape = len(queries), len(keys)
     masks = [np.broadcast_to(mask.any(axis=0), shape) for mask in take("mask")]
     return Attention(
-        weights=_frozen(np.stack(take("weights"))),
+        weights=stack("weights"),
         allowed=_frozen(np.stack(masks)),
         queries=queries,
         keys=keys,
         following=following,
-        q=_frozen(np.stack(take("q"))),
-        k=_frozen(np.stack(take("k"))),
-        v=_frozen(np.stack(take("v"))),
+        q=stack("q"),
+        k=stack("k"),
+        v=stack("v"),
         scale=tuple(float(scale) for scale in take("scale")) or (info.scale,) * layers,
         bias=tuple(take("bias")),
         cap=info.cap,

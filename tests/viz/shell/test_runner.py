@@ -1,21 +1,27 @@
 """The workers behind the pages: batches, caches, long jobs, and what happens when one is lost."""
 
+import gc
 import pickle
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
 
+from attention_lab.model.backends import tracing
 from attention_lab.model.train import toy
+from attention_lab.viz.lessons.common.course import PAGES
 from attention_lab.viz.lessons.common.elements import Html, Job
+from attention_lab.viz.lessons.common.page import find
 from attention_lab.viz.shell.runner import jobs as job_module
 from attention_lab.viz.shell.runner.jobs import Jobs
 from attention_lab.viz.shell.runner.messages import Budget, ModelName, Request, WorkerLost
 from attention_lab.viz.shell.runner.pages import Pages
 from attention_lab.viz.shell.runner.results import Results, true_bytes
+from attention_lab.viz.shell.runner.tasks import Tasks
 
 BUDGET, BUNDLED = Budget(10**9), ModelName("bundled")
 
@@ -72,9 +78,11 @@ def test_a_crowd_gets_each_their_own_translation_and_equal_requests_one_recordin
         assert first is second
     pages._second_started.result()  # the crowd has called for it, and it gives the same answers
     shared_out = [decoding(f"We saw {n} dogs.") for n in range(8)]
+    with ThreadPoolExecutor(len(shared_out)) as pool:
+        recordings = list(pool.map(pages.record, shared_out))
     assert {pages._queue(request) for request in shared_out} == {pages._small, pages._second}
-    for request in shared_out:
-        assert bundled.generate(request.choices[0][1]).text in words(pages.record(request))
+    for request, recording in zip(shared_out, recordings, strict=True):
+        assert bundled.generate(request.choices[0][1]).text in words(recording)
 
 
 def test_a_worker_that_hangs_is_replaced_and_its_caller_is_told(pages, monkeypatch):
@@ -109,6 +117,48 @@ def test_large_results_push_out_older_large_ones_but_no_small_one_and_none_excee
     for arguments in [*asked, (10, 0), (large, 3), (large, 0), (too_large, 0)]:
         assert len(results.get(zeros, *arguments)) == arguments[0]
     assert made == [*asked, (large, 0), (too_large, 0)]
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """Weak references to the weights of each trace, with no collector to free a cycle."""
+    references, record = [], tracing.record
+
+    def watched(*args, **kwargs):
+        traces = record(*args, **kwargs)
+        references.extend(weakref.ref(trace.attention["cross"].weights) for trace in traces)
+        return traces
+
+    monkeypatch.setattr(tracing, "record", watched)
+    gc.disable()
+    yield references
+    gc.enable()
+
+
+def test_no_view_keeps_weights_in_memory_once_their_trace_has_left_the_cache(made):
+    tasks = Tasks(results=10**7, models=0)
+    for page in PAGES:
+        for view in find(page).views:
+            (recording,) = tasks.record([Request(page, BUNDLED, "en", (("view", view),))])
+            assert not recording.failed
+            tasks._results.get(np.zeros, 8_700_000, np.uint8)  # fills the cache of large results
+            assert not any(weights() is not None for weights in made), (page, view)
+            tasks._results._large.clear()
+    assert len(made) > 30
+
+
+def test_room_is_made_for_a_result_before_it_is_worked_out():
+    results, references = Results(8 * 10**6), []
+
+    def zeros(number):
+        assert not any(earlier() is not None for earlier in references)
+        array = np.zeros(4 * 10**6, np.uint8)
+        references.append(weakref.ref(array))
+        return array
+
+    for number in range(3):
+        results.get(zeros, number)
+    assert references[-1]() is not None
 
 
 def test_equal_work_is_shared_and_ends_when_its_last_visitor_stops_it(jobs):

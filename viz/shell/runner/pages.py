@@ -1,7 +1,6 @@
 """Has pages recorded by a worker, and shares each recording among all who ask for it."""
 
 import threading
-import zlib
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -30,6 +29,7 @@ class _Queue:
         self.thread = ThreadPoolExecutor(1)
         self._batch_size = batch_size
         self._waiting: dict[Request, Future[Recording]] = {}  # in the order of the queue
+        self._batch: list[Future[Recording]] = []
         self._lock = threading.Lock()
 
     def record(self, request: Request) -> Recording:
@@ -38,8 +38,9 @@ class _Queue:
         self.thread.submit(self._record_waiting)
         return future.result()
 
-    def length(self) -> int:
-        return len(self._waiting)
+    def load(self) -> int:
+        """How many requests are waiting or being recorded."""
+        return len(self._waiting) + sum(not future.done() for future in self._batch)
 
     def place(self, request: Request) -> int:
         """From 1; or 0 if it is not waiting."""
@@ -63,7 +64,7 @@ class _Queue:
     def _record_waiting(self) -> None:
         with self._lock:
             requests = list(islice(self._waiting, self._batch_size))
-            futures = [self._waiting.pop(request) for request in requests]
+            futures = self._batch = [self._waiting.pop(request) for request in requests]
         if not requests:  # an earlier batch took this one along
             return
         try:
@@ -86,6 +87,7 @@ class Pages:
         self._small = _Queue(Worker(patience=30, polite=False, **each), batch_size=32)
         self._second = _Queue(Worker(patience=30, polite=False, **each), batch_size=32)
         self._second_started: Future[list[bytes]] | None = None
+        self._queue_of: LRUCache[int, _Queue] = LRUCache(2000)  # by a sentence's hash
         large = Worker(120, results=budget.large_results, models=budget.large_models, cores=True)
         self._large = _Queue(large, batch_size=1)
         recordings: LRUCache[object, Recording] = LRUCache(budget.recordings, _bytes)
@@ -140,19 +142,20 @@ class Pages:
         return self._queue(request).record(request)
 
     def _queue(self, request: Request) -> _Queue:
-        """Once requests wait for one another, a second worker takes half of the sentences."""
+        """Once requests wait for one another, a second worker starts.
+
+        A new sentence goes to the less busy one, and stays there, where its results are cached.
+        """
         if not request.model.is_small:
             return self._large
-        if self._second_started is None:
-            if self._small.length() >= _CROWD:
+        with self._lock:
+            if self._second_started is None and self._small.load() > _CROWD:
                 self._second_started = self._second.call("warm_up")
-        elif self._second_started.done() and _is_odd(request):
-            return self._second  # always for that sentence, whose results are in its cache
-        return self._small
-
-
-def _is_odd(request: Request) -> bool:
-    return zlib.crc32(dict(request.choices).get("text", "").encode(errors="replace")) % 2 == 1
+            ready = [self._small]
+            if self._second_started and self._second_started.done():
+                ready.append(self._second)
+            sentence = hash(dict(request.choices).get("text"))
+            return self._queue_of.setdefault(sentence, min(ready, key=_Queue.load))
 
 
 def _bytes(recording: Recording) -> int:

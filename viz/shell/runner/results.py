@@ -54,13 +54,16 @@ class Results:
     def __init__(self, budget: int) -> None:
         self._small: LRUCache[object, Any] = LRUCache(budget // 8, lambda entry: entry[1])
         self._large: LRUCache[object, Any] = LRUCache(budget - budget // 8, lambda entry: entry[1])
+        self._last_sizes: dict[object, int] = {}  # of each function's latest result
+        self._orphans: list[object] = []  # keys of results whose trace has gone
 
     def get(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         key = self.key(function, *args, **kwargs)
         if entry := self._small.get(key) or self._large.get(key):
             return entry[0]
+        self._make_room(self._last_sizes.get(function, 0))
         result = function(*args, **kwargs)
-        self.keep(key, result, beside=args)
+        self._last_sizes[function] = self.keep(key, result, beside=args)
         return result
 
     def key(self, function: object, *args: object, **kwargs: object) -> object:
@@ -71,13 +74,30 @@ class Results:
     def has(self, key: object) -> bool:
         return key in self._small or key in self._large
 
-    def keep(self, key: object, result: object, beside: tuple[object, ...] = ()) -> None:
-        """What the result shares with the traces `beside` it is counted there."""
+    def keep(self, key: object, result: object, beside: tuple[object, ...] = ()) -> int:
+        """Returns its size. What it shares with the traces `beside` it is counted there."""
         counted: set[int] = set()
-        true_bytes([each for each in beside if isinstance(each, Trace)], counted)
+        for trace in (each for each in beside if isinstance(each, Trace)):
+            true_bytes(trace, counted)
+            weakref.finalize(trace, self._orphans.append, key)
         size = true_bytes(result, counted) + 1000  # and its key
         with suppress(ValueError):  # larger than the whole budget
             (self._small if size <= _SMALL else self._large)[key] = result, size
+        self._drop_orphans()
+        return size
+
+    def _make_room(self, size: int) -> None:
+        """A result takes up memory while it is being made, before it can be counted."""
+        while size <= self._large.maxsize < self._large.currsize + size:
+            self._large.popitem()
+        self._drop_orphans()
+
+    def _drop_orphans(self) -> None:
+        """They would keep alive arrays that no entry counts any more."""
+        while self._orphans:
+            key = self._orphans.pop()
+            self._small.pop(key, None)
+            self._large.pop(key, None)
 
 
 class SharedWork(Work):

@@ -17,16 +17,15 @@ import torch
 from attention_lab.model import LabError
 from attention_lab.model.backends import generation
 from attention_lab.viz.lessons.common import lesson as lessons
-from attention_lab.viz.lessons.common.course import BUNDLED, HOME, PAGES
+from attention_lab.viz.lessons.common.course import BUNDLED, HOME
 from attention_lab.viz.lessons.common.elements import Recording
-from attention_lab.viz.lessons.common.page import find, play
+from attention_lab.viz.lessons.common.page import play
 
 from .messages import ModelName, Refusal, Request, StillLoading, WorkerLost
 from .models import Models
 from .results import THE_MODEL, Results, SharedWork
 
 _SECONDS_BETWEEN_REPORTS = 0.2
-_SECONDS_OF_QUIET = 2.0
 
 
 class Tasks:
@@ -34,25 +33,20 @@ class Tasks:
 
     def __init__(self, results: int, models: int) -> None:
         self._results, self._models = Results(results), Models(models)
-        self.unopened: list[tuple[str, str]] = []
 
     def warm_up(self) -> Iterator[None]:
         """So that the first visitor does not wait for imports and first calls."""
         yield from ()
         self._play(Request(HOME, ModelName(BUNDLED), "en", (("text", "你好"),)))
         gc.freeze()
-        self.unopened = [(page, view) for page in PAGES for view in find(page).views]
-
-    def open_a_view(self) -> None:
-        """In a quiet moment: what a view works out only once is then done before a class asks."""
-        page, view = self.unopened.pop()
-        self._play(Request(page, ModelName(BUNDLED), "en", (("view", view),)))
 
     def record(self, requests: Sequence[Request]) -> Iterator[Recording | Exception]:
         self._translate_together(requests)
         for request in requests:
             try:
-                yield self._play(request).recording
+                lesson = self._play(request)
+                lesson.files.clear()  # a cycle through them would keep its traces in memory
+                yield lesson.recording
             except LabError as error:
                 yield _refusal(error)
             except StillLoading as loading:
@@ -122,7 +116,7 @@ def serve() -> None:
     to_server = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library's `print` must not get into it
     calls: SimpleQueue[tuple[str, tuple[Any, ...]]] = SimpleQueue()
-    called, interrupted = threading.Event(), threading.Event()
+    interrupted = threading.Event()
 
     def send(kind: str, value: object) -> None:
         try:
@@ -136,7 +130,6 @@ def serve() -> None:
             while True:
                 if call := pickle.load(sys.stdin.buffer):
                     interrupted.clear()
-                    called.set()
                     calls.put(call)
                 else:
                     interrupted.set()
@@ -146,12 +139,7 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     send("ready", None)
     while True:
-        quiet_for = _SECONDS_OF_QUIET
-        while tasks.unopened and not called.wait(quiet_for):
-            tasks.open_a_view()
-            quiet_for = 0
         name, args = calls.get()
-        called.clear()
         try:
             for value in getattr(tasks, name)(*args):
                 if interrupted.is_set():

@@ -24,6 +24,12 @@ from {__package__}.tasks import serve
 serve()
 """
 _SECONDS_TO_START = 180
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # NumPy's arrays here are small, and its idle threads would spin
+    # Linux's allocator would otherwise keep the memory of large tensors that have been freed.
+    "MALLOC_MMAP_THRESHOLD_": "4000000",
+    "MALLOC_TRIM_THRESHOLD_": "16000000",
+}
 
 
 class Worker:
@@ -72,8 +78,7 @@ class Worker:
             [sys.executable, "-P", "-c", _PROGRAM, str(_PACKAGE)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            # NumPy's arrays here are small, and its idle threads would spin on a core.
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+            env=_ENVIRONMENT | os.environ,
             # Ctrl+C is for the server, and a worker ends when its pipe closes. Not a new session:
             # Linux gives each session an equal share of the processor, whatever its priority.
             process_group=0,
