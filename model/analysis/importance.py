@@ -5,7 +5,7 @@ The right answers are the intact model's own, so no reference text is needed.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..backends.backend import Backend
 from ..backends.generation import search
 from ..decoding import Ids
 from ..probe import Edits
-from ..trace import SITES, site
+from ..trace import SITES, Trace, site
 from .patching import STREAM, start_at
 from .question import check_answers, mask_positions
 from .slices import Slices, batches
@@ -65,9 +65,9 @@ def own_task(backend: Backend, source: Ids, output: Ids = ()) -> Task:
     return _predicted_at(backend, source, rows)
 
 
-def loss(backend: Backend, task: Task, off: Collection[str] = ()) -> tuple[float, Ids]:
-    """The loss per token with these parts off, and what is then predicted at each position."""
-    logits = backend.forward([task.source], [task.written], off=off).tensors["logits"][0]
+def loss(task: Task, trace: Trace) -> tuple[float, Ids]:
+    """The loss per token in a pass over the task, and what it predicts at each position."""
+    logits = torch.tensor(trace.logits)
     return float(task.loss(logits)), tuple(logits[list(task.rows)].argmax(dim=-1).tolist())
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
-import torch
+import numpy as np
 from torch import Tensor
 
 from ..errors import LabError
@@ -31,8 +31,8 @@ def _apply(name: str, edit: Edit, tensor: Tensor) -> Tensor:
     if not isinstance(result, Tensor):
         raise LabError(f"the edit of {name} must return a tensor")
     try:
-        shape = torch.broadcast_shapes(result.shape, tensor.shape)
-    except RuntimeError:
+        shape = np.broadcast_shapes(result.shape, tensor.shape)  # torch's own would load SymPy
+    except ValueError:
         shape = None
     # A mask is stored once for all heads, and often for all queries, so an edit may widen it.
     if shape is None or (shape != tensor.shape and not name.endswith(".mask")):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ..decoding import Ids
 from ..errors import LabError
-from ..text.tokens import Token, label_tokens
+from ..text.tokens import Token, label_tokens, lone_label
 
 MOST_CHARACTERS = 20_000  # past this a text is refused without being tokenised
 
@@ -49,7 +49,7 @@ class Tokenizer(ABC):
 
     def label(self, token_id: int) -> str:
         """The label of one predicted token, out of context."""
-        return self.tokens([token_id], as_target=True)[0].label
+        return lone_label(self.spelling(token_id, as_target=True))
 
     @abstractmethod
     def decode(self, ids: Ids) -> str:

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .cleaning import starts_wide
 
@@ -47,6 +48,11 @@ def label_tokens(ids: Sequence[int], spellings: Sequence[bytes | str]) -> tuple[
         label = shown.strip(" ") or "␣"
         tokens.append(Token(token_id, label, continues=continues, text=decoder.decode(spelling)))
     return tuple(tokens)
+
+
+@lru_cache(10_000)  # a page may list hundreds of likely tokens, and mostly the same ones
+def lone_label(spelling: bytes | str) -> str:
+    return label_tokens([0], [spelling])[0].label
 
 
 def _part(character: str, position: int, sharers: list[int]) -> str:

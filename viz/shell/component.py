@@ -18,8 +18,11 @@ def _component() -> Any:
     return v2.component("attention_lab", js=script, isolate_styles=False)
 
 
-def mount(key: str, data: bytes | dict[str, Any]) -> None:
-    """The browser's side can send back choices, by their names in the URL."""
+def mount(key: str, data: bytes) -> None:
+    """The browser's side can send back choices, by their names in the URL.
+
+    Only bytes: for any other data Streamlit would load pandas, which takes 70 MB.
+    """
 
     def take_choices() -> None:
         sent = st.session_state[key].get("choices")

@@ -1,7 +1,7 @@
 """What surrounds every lesson: the list of pages, the title, the sidebar and the browser's side."""
 
+import json
 from functools import cache, partial
-from typing import Any
 
 import streamlit as st
 
@@ -83,9 +83,9 @@ def _header(name: str, language: str) -> str:
     return tag("div", tag("h1", title), tag("div", *trail, class_="lab-trail"), class_="lab-header")
 
 
-def _browser_settings(t: Words, place: lecture.Place | None) -> dict[str, Any]:
+def _browser_settings(t: Words, place: lecture.Place | None) -> bytes:
     """For `web/component.js`."""
-    return {
+    settings = {
         "language": t.language,
         "translations": texts.table(t.language, "streamlit"),
         "paths": ["" if name == HOME else name for name in PAGES],
@@ -93,6 +93,7 @@ def _browser_settings(t: Words, place: lecture.Place | None) -> dict[str, Any]:
         "scrolls": st.session_state.get("scrolls", 0),
         "stops": lecture.stops_for_browser() if place else None,
     }
+    return json.dumps(settings).encode()
 
 
 def _neighbours(name: str, t: Words, pages: dict[str, st.Page]) -> None:

@@ -33,7 +33,9 @@ def record_with_jobs(
         if by_visitor or not jobs.current(visitor):
             _start_next(wanted, request.model, start_training)
         runs = [run for job in wanted if (run := jobs.find(visitor, job))]
-        states = tuple(JobState(run.job.key, run.status, run.value) for run in runs)
+        # A page is the same before a job and while it waits for the job's first result.
+        told = [run for run in runs if run.job.trains or run.value or not run.alive]
+        states = tuple(JobState(run.job.key, run.status, run.value) for run in told)
         if states == request.jobs:
             break
         request = replace(request, jobs=states)

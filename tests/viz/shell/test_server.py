@@ -56,7 +56,7 @@ def test_a_clone_runs_its_own_code_and_takes_the_commands_options(tmp_path):
         assert "{100^{2i" in visitor.open("positions").of("markdown")[0].body
         assert f"Attention Lab is at http://127.0.0.1:{port}\n" in server.log.read_text("utf-8")
         libraries = psutil.Process(server.process.pid).memory_maps()
-        assert not any("libtorch" in each.path for each in libraries)
+        assert not any("libtorch" in each.path or "pandas" in each.path for each in libraries)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")

@@ -22,9 +22,11 @@ def show_outcome(lesson: Lesson, off: Off, title: str) -> Trace:
     backend, info, (source, output) = lesson.backend, lesson.info, lesson.ids()
     lesson.say(title, small=True)
     mask = backend.tokenizer.mask_token
-    if info.generates or info.labels or (info.predicts and mask and mask.id in source):
+    answers = bool(info.generates or info.labels or (info.predicts and mask and mask.id in source))
+    if answers:
         task = own_task(lesson)
-        loss, predicted = lesson.compute(importance.loss, backend, task, off)
+        fed = task.right if info.generates else ()
+        loss, predicted = importance.loss(task, lesson.run(source, fed, off, logits=True))
         if info.generates:
             lesson.result(lesson.worded(lesson.generate(source, off)))
         else:
@@ -32,4 +34,4 @@ def show_outcome(lesson: Lesson, off: Off, title: str) -> Trace:
         what = "p_translation" if info.translates and info.generates else "p_masked"
         probability = math.exp(-loss * len(task.rows))
         lesson.say(lesson.t(what, probability=probability, loss=loss), small=True)
-    return lesson.run(source, output, off)
+    return lesson.run(source, output, off, logits=answers)

@@ -9,15 +9,16 @@ setPlotlyAddress(new URL("../plotly.js", import.meta.url).href);
 
 let settings, tellServer;
 
-export default function ({ data, parentElement, setTriggerValue }) {
+export default function ({ data, key, parentElement, setTriggerValue }) {
   const send = (choices) => setTriggerValue("choices", { ...takeRemembered(), ...choices });
-  if (data instanceof Uint8Array) {
+  if (!key.endsWith("-shell")) {
     mount(parentElement, data, ({ page, ...choices }) => (page === undefined ? send(choices) : followLink(page, choices)));
     return;
   }
-  if (settings && data.scrolls > settings.scrolls) document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
+  const next = JSON.parse(new TextDecoder().decode(data));
+  if (settings && next.scrolls > settings.scrolls) document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
   const first = !settings;
-  [settings, tellServer] = [data, send];
+  [settings, tellServer] = [next, send];
   if (first) start();
   speak(settings.language, settings.translations);
   stretchForLecture();
