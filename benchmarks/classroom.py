@@ -10,15 +10,13 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import numpy as np
-import psutil
 
 from . import harness
+from .harness import BERT
 from .visitor import Screen, Visitor, all_views
 
-_BERT = "google-bert/bert-base-uncased"
 _STOPS_FOLLOWED = (1, 11, 13)
 _WORDS = (
     ["My brother", "Our teacher", "The doctor", "Her friend", "That girl", "His father"],
@@ -67,7 +65,7 @@ class Student:
             return self._check(self.visitor.refresh())
         self.page, nouns = "heads", " ".join(self.rng.choices(_WORDS[3], k=27))
         self.sentence = f"{nouns} and a [MASK]"
-        choices = {"view": "off", "importance": 1, "model": _BERT, "text": self.sentence}
+        choices = {"view": "off", "importance": 1, "model": BERT, "text": self.sentence}
         return self._check(self.visitor.open(self.page, **choices))
 
     def train(self) -> float:
@@ -86,16 +84,6 @@ class Student:
         else:
             self.strangers += screen.sentence != self.sentence
         return screen.seconds
-
-
-def _usage(server: psutil.Process) -> tuple[float, float]:
-    """Resident megabytes and CPU seconds, of the server and any process that it started."""
-    megabytes = seconds = 0.0
-    for each in server, *server.children():
-        with suppress(psutil.NoSuchProcess):
-            megabytes += each.memory_info().rss / 1e6
-            seconds += sum(each.cpu_times()[:4])
-    return megabytes, seconds
 
 
 def _slowest(rounds: list[tuple[int, float]]) -> list[float]:
@@ -145,12 +133,11 @@ def measure(visitors: int, minutes: float, trainers: int, measurers: int) -> dic
 
         with ThreadPoolExecutor(visitors) as pool:
             futures = [pool.submit(attend, number) for number in range(visitors)]
-            process = psutil.Process(server.process.pid)
-            cpu_before, began = _usage(process)[1], time.monotonic()
+            cpu_before, began = server.usage()[1], time.monotonic()
             while not all(future.done() for future in futures):
-                memory.append(_usage(process)[0])
+                memory.append(server.usage()[0])
                 time.sleep(1)
-            cores = (_usage(process)[1] - cpu_before) / (time.monotonic() - began)
+            cores = (server.usage()[1] - cpu_before) / (time.monotonic() - began)
             students = [future.result() for future in futures]
         tracebacks = server.log.read_text(encoding="utf-8").count("Traceback")
 

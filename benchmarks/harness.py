@@ -11,7 +11,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 ROOT = Path(__file__).resolve().parent.parent
+BERT = "google-bert/bert-base-uncased"
 APP = [sys.executable, "-P", "-m", "attention_lab.cli"]
 _QUIET = [
     "--disable-gpu",
@@ -37,6 +40,18 @@ class Server:
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
+
+    def workers(self) -> list[psutil.Process]:
+        return psutil.Process(self.process.pid).children()
+
+    def usage(self) -> tuple[float, float]:
+        """Resident megabytes and CPU seconds, summed over the server and its workers."""
+        megabytes = seconds = 0.0
+        for each in psutil.Process(self.process.pid), *self.workers():
+            with suppress(psutil.NoSuchProcess):
+                megabytes += each.memory_info().rss / 1e6
+                seconds += sum(each.cpu_times()[:4])
+        return megabytes, seconds
 
 
 @contextmanager

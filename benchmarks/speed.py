@@ -23,8 +23,8 @@ from transformers import AutoModel, AutoTokenizer
 from attention_lab import model
 
 from . import harness
+from .harness import BERT
 
-BERT = "google-bert/bert-base-uncased"
 REPEATS = 5
 _SCRIPTS = {
     "require.min.js": ("requirejs@2.3.6", "package/require.js"),
@@ -93,6 +93,7 @@ def ours(browser, url: str, name: str, texts: list[str]) -> dict:
     page.close()
     return {
         "every_head_ms": round(median(lap[0] for lap in laps[1:])),
+        "first_sentence_ms": round(laps[0][0]),
         "with_detail_ms": round(median(lap[1] for lap in laps[1:])),
         "another_head_ms": round(median(click[0] for click in clicks)),
         "largest_message_kb": max(received) // 1000,

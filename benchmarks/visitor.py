@@ -53,7 +53,7 @@ class Screen:
     @property
     def drawings(self) -> list[dict]:
         """Each drawing's header, with a Plotly figure's content under "figure"."""
-        payloads = [each.bytes for each in self.of("bidi_component") if each.bytes]
+        payloads = [each.bytes for each in self.of("bidi_component") if "-view-" in each.id]
         return [json.loads(each[4 : 4 + int.from_bytes(each[:4], "little")]) for each in payloads]
 
     def widget_id(self, key: str) -> str:
