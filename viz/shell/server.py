@@ -36,7 +36,10 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     parser = OneLineParser(prog="streamlit run app.py --")
     options.add_arguments(parser)
     try:
-        await asyncio.to_thread(_start, parser.parse_args())
+        chosen = parser.parse_args()
+        if chosen.host or chosen.port:
+            _start_again(chosen)
+        await asyncio.to_thread(_start, chosen)
     except (ValueError, OSError) as error:
         note(str(error))
         os._exit(1)  # an exception here would reach the host as a traceback
@@ -52,8 +55,6 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
 
 
 def _start(chosen: argparse.Namespace) -> None:
-    if chosen.host or chosen.port:
-        _start_again(chosen)
     host.running = host.Host(chosen)
     host.running.pages.warm_up()
     for name in reversed(host.running.models):  # a wrong name fails here, not before the class
@@ -70,7 +71,10 @@ def _start(chosen: argparse.Namespace) -> None:
 
 
 def _start_again(chosen: argparse.Namespace) -> None:
-    """Streamlit has opened its own port before app.py sees `--host` or `--port`."""
+    """Streamlit has opened its own port before app.py sees `--host` or `--port`.
+
+    This must run in the event loop's thread: the loop aborts if it finds its files closed.
+    """
     names = ("server.address", "server.port", "server.baseUrlPath", "server.headless")
     arguments = options.streamlit_arguments(chosen, {name: st.get_option(name) for name in names})
     os.closerange(3, 256)
