@@ -1,7 +1,6 @@
 """Generation step by step. For a model that writes nothing, the predictions that it does make."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 
 from attention_lab.model import Backend, Generation, Sampling, decoding
 from attention_lab.model.analysis import predictions
@@ -66,7 +65,7 @@ def _generate(lesson: Lesson) -> None:
         output=result.ids,
         own=replay.weights["decoder"][layer, head],
         cross=None if cross is None else cross[layer, head],
-        steps=[[asdict(candidate) for candidate in step] for step in replay.steps],
+        steps=[[vars(candidate) for candidate in step] for step in replay.steps],
         sampled=sampling is not None,
         branches=_branches(backend, result),
         # The tree may be longer than the winner, and links to its further steps show the last.

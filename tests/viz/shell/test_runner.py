@@ -10,7 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import psutil
 import pytest
+import torch
 
+from attention_lab import model
 from attention_lab.model.backends import tracing
 from attention_lab.model.train import toy
 from attention_lab.viz.lessons.common.course import PAGES
@@ -103,6 +105,24 @@ def test_a_worker_that_hangs_is_replaced_and_its_caller_is_told(pages, monkeypat
 def test_a_view_of_an_array_counts_as_the_whole_array_and_only_once():
     whole = np.zeros(10**6, np.uint8)
     assert 10**6 < true_bytes({"a": whole[:5], "b": [whole[5:9]]}) < 1.01 * 10**6
+
+
+def test_a_networks_weights_count_as_memory():
+    assert 4 * 10**6 < true_bytes(torch.nn.Linear(1000, 1000)) < 4.1 * 10**6
+
+
+def test_large_results_do_not_push_out_one_that_depends_on_no_model():
+    made, results, backend = [], Results(8 * 10**6), model.load()
+
+    def zeros(name, size, backend=None):
+        made.append(name)
+        return np.zeros(size, np.uint8)
+
+    for _ in range(2):
+        results.get(zeros, "for all", 200_000)
+        results.get(zeros, "of a model", 200_000, backend)
+        results.get(zeros, "large", 6_900_000)
+    assert (made.count("for all"), made.count("of a model")) == (1, 2)
 
 
 def test_large_results_push_out_older_large_ones_but_no_small_one_and_none_exceeds_the_budget():

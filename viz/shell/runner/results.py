@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from cachetools import LRUCache
 from cachetools.keys import hashkey
+from torch import Tensor
 
 from attention_lab.model import Backend, Trace
 from attention_lab.viz.lessons.common.elements import Job
@@ -23,17 +24,21 @@ T = TypeVar("T")
 
 THE_MODEL = ...  # stands for the page's model among a job's arguments
 _SMALL = 2**15  # bytes
+_PLAIN = (int, float, str, type(None))
+_ARRAYS = (np.ndarray, Tensor)
 
 
 def true_bytes(value: object, counted: set[int] | None = None) -> int:
     """All the memory that `value` keeps alive. A view of an array keeps the whole array."""
+    if isinstance(value, _PLAIN):
+        return sys.getsizeof(value)
     counted = set() if counted is None else counted
     while isinstance(value, np.ndarray) and isinstance(value.base, np.ndarray):
         value = value.base
     if id(value) in counted or isinstance(value, Backend):
         return 0
     counted.add(id(value))
-    if isinstance(value, np.ndarray):
+    if isinstance(value, _ARRAYS):
         return value.nbytes + 200
     parts: Any = ()
     if isinstance(value, Mapping):
@@ -48,7 +53,8 @@ def true_bytes(value: object, counted: set[int] | None = None) -> int:
 class Results:
     """A translation costs more to make than the trace that is a thousand times its size.
 
-    So small results have a cache of their own, from which large ones cannot push them.
+    So small results have a cache of their own, from which large ones cannot push them. A result
+    that depends on no model serves every visitor, so it goes there too if it fits well.
     """
 
     def __init__(self, budget: int) -> None:
@@ -81,8 +87,10 @@ class Results:
             true_bytes(trace, counted)
             weakref.finalize(trace, self._orphans.append, key)
         size = true_bytes(result, counted) + 1000  # and its key
+        for_all = not any(isinstance(each, Backend | Trace) for each in beside)
+        is_small = size <= _SMALL or (for_all and size <= self._small.maxsize / 4)
         with suppress(ValueError):  # larger than the whole budget
-            (self._small if size <= _SMALL else self._large)[key] = result, size
+            (self._small if is_small else self._large)[key] = result, size
         self._drop_orphans()
         return size
 
