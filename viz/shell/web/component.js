@@ -9,9 +9,9 @@ setPlotlyAddress(new URL("../plotly.js", import.meta.url).href);
 
 let settings, tellServer;
 
-export default function ({ data, key, parentElement, setTriggerValue }) {
+export default function ({ data, parentElement, setTriggerValue }) {
   const send = (choices) => setTriggerValue("choices", { ...takeRemembered(), ...choices });
-  if (!key.endsWith("-shell")) {
+  if (!parentElement.closest(".st-key-shell")) {
     mount(parentElement, data, ({ page, ...choices }) => (page === undefined ? send(choices) : followLink(page, choices)));
     return;
   }
