@@ -81,20 +81,23 @@ def _download(name: str, progress: Progress | None) -> Path:
     total = sum(sizes[file] for file in weights)
     check_memory(name, total)
 
-    # The weights come last, so a folder that has all of them has everything.
-    small = [file for file in sizes if file.endswith(_SMALL_FILES)]
-    silent = _reporting_bar(lambda count: None)
-    folder = Path(hub.snapshot_download(name, allow_patterns=small, tqdm_class=silent))
-    done = already = sum(sizes[file] for file in weights if (folder / file).exists())
+    # File by file, since some mirrors of the hub cannot list a whole snapshot.
+    for file in (file for file in sizes if file.endswith(_SMALL_FILES)):
+        hub.hf_hub_download(name, file, tqdm_class=_reporting_bar(lambda count: None))
+    done = before = 0  # bytes of weights: in all, and in the files that are complete
 
     def report(count: int) -> None:
         nonlocal done
-        done = min(max(done, already + count), total)
+        done = min(max(done, before + count), total)
         if progress:
             progress(done, total)
 
-    bar = _reporting_bar(report)
-    return Path(hub.snapshot_download(name, allow_patterns=weights, tqdm_class=bar))
+    for file in sorted(weights):  # they come last, so a folder with all of them has everything
+        path = hub.try_to_load_from_cache(name, file)
+        if not isinstance(path, str):
+            path = hub.hf_hub_download(name, file, tqdm_class=_reporting_bar(report))
+        before += sizes[file]
+    return Path(path).parent
 
 
 def _reporting_bar(report: Callable[[int], None]) -> Any:

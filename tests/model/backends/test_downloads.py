@@ -104,6 +104,11 @@ def test_a_download_has_the_chat_template_and_no_code_and_then_needs_no_hub(hub)
     assert model.load(NAME).info == backend.info and hub.asked == []
 
 
+def test_a_mirror_that_cannot_list_a_snapshot_still_serves_a_model(hub):
+    hub.failures["/tree/"] = 404, ""
+    assert model.load(NAME).info.generates
+
+
 def test_an_interrupted_download_resumes_with_the_missing_shard(hub):
     hub.failures[hub.shards[-1]] = 503, ""
     assert len(hub.shards) > 1 and code() == "hub_down"
