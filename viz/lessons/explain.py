@@ -21,6 +21,7 @@ from .common.lesson import Lesson
 from .common.page import Page
 
 _BARS = 9  # in the waterfall, before the rest are lumped together
+_TOKENS_ON_A_SCREEN = 24
 _GRADIENT_PASSES = 100  # what integrated gradients usually costs, in forward passes
 
 
@@ -28,7 +29,8 @@ def which_words(lesson: Lesson) -> None:
     t, backend, asked = lesson.t, lesson.backend, asking.ask(lesson)
     question, tokens = asked.question, _labels(lesson, asked.question.source)
     rollout = words.attention_rollout(backend, asking.trace(lesson, question), question)
-    figure = lesson.answer()  # its place is above the progress bars
+    # The figure goes above the progress bars, unless it would push them off the screen.
+    above = lesson.answer() if len(tokens) <= _TOKENS_ON_A_SCREEN else None
     cost = {"passes": len(tokens), "tokens": question.length}
     falls = lesson.job(words.occlusion, backend, question, **cost)
     cost["passes"] = _GRADIENT_PASSES
@@ -48,7 +50,7 @@ def which_words(lesson: Lesson) -> None:
         Colouring(t("rollout"), t("rollout_short"), rollout.tolist(), signed=False),
     ]
     mask = backend.tokenizer.mask_token
-    with figure:
+    with above or lesson.answer():
         lesson.figure("words", explanations.coloured_text(tokens, lines))
         baseline = t("mask_baseline", mask=mask.label) if mask else t("zero_baseline")
         lesson.say(_colours(lesson, asked) + t("space") + baseline, small=True)

@@ -82,7 +82,10 @@ def switch_off(lesson: Lesson) -> None:
         lesson.button(t("all_on"), {"off": None}, disabled=not off)
         if measure:
             cost = {"passes": len(names), "tokens": task.length}
-            rises = lesson.job(importance.importance, backend, task, **cost)
+            try:
+                rises = lesson.job(importance.importance, backend, task, **cost)
+            except LabError as error:  # too long a text; heads can still be switched by hand
+                lesson.notice(t.problem(str(error), error.code, error.details))
         if rises:
             header = ["kind", "layer", "head", "rise_in_loss"]
             lesson.download(t("csv"), "importance.csv", partial(as_csv, header, head_rows(rises)))

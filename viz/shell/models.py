@@ -45,6 +45,8 @@ def offered(language: str) -> dict[str, str]:
 def picker(name: str, language: str) -> Control:
     labels = offered(language)
     labels.setdefault(name, name)
+    if entry := catalogue("models").get(name):  # it is in use, so there is nothing to download
+        labels[name] = entry["label"]
     label, free = Words(language, "models")("label"), host.running.any_model
     return Control("select", "model", label, name, labels, size=290, accepts_new=free)
 
