@@ -96,8 +96,8 @@ def _download(name: str, progress: Progress | None) -> Path:
         path = hub.try_to_load_from_cache(name, file)
         if not isinstance(path, str):
             path = hub.hf_hub_download(name, file, tqdm_class=_reporting_bar(report))
-        before += sizes[file]
-    return Path(path).parent
+        folder, before = Path(path).parent, before + sizes[file]
+    return folder
 
 
 def _reporting_bar(report: Callable[[int], None]) -> Any:
