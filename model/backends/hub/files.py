@@ -19,6 +19,7 @@ Progress = Callable[[int, int], None]
 
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _SMALL_FILES = (".json", ".txt", ".model", ".spm", ".codes", ".jinja")
+_TRAINING_LOGS = ("_results.json", "trainer_state.json")
 _TOKENIZERS = ("tokenizer.json", "vocab.*", "*.model")
 
 
@@ -82,8 +83,9 @@ def _download(name: str, progress: Progress | None) -> Path:
     check_memory(name, total)
 
     # File by file, since some mirrors of the hub cannot list a whole snapshot.
-    for file in (file for file in sizes if file.endswith(_SMALL_FILES)):
-        hub.hf_hub_download(name, file, tqdm_class=_reporting_bar(lambda count: None))
+    for file in sizes:
+        if file.endswith(_SMALL_FILES) and not file.endswith(_TRAINING_LOGS):
+            hub.hf_hub_download(name, file, tqdm_class=_reporting_bar(lambda count: None))
     done = before = 0  # bytes of weights: in all, and in the files that are complete
 
     def report(count: int) -> None:

@@ -73,7 +73,7 @@ def hub(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.files = {file.name: file.read_bytes() for file in (tmp_path / "model").iterdir()}
     server.shards = sorted(name for name in server.files if name.endswith(".safetensors"))
-    server.files |= {"pytorch_model.bin": b"pickle", "own.py": b"code"}
+    server.files |= {"pytorch_model.bin": b"pickle", "own.py": b"code", "all_results.json": b"{}"}
     server.asked, server.failures = [], {}
     address = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setattr(constants, "ENDPOINT", address)
@@ -99,7 +99,7 @@ def code(name=NAME):
 def test_a_download_has_the_chat_template_and_no_code_and_then_needs_no_hub(hub):
     backend = model.load(NAME)
     assert "".join(token.text for token in backend.trace("Hi", chat=True).source) == "Q: Hi A:"
-    assert not [path for path in hub.asked if path.endswith((".bin", ".py"))]
+    assert not [path for path in hub.asked if path.endswith((".bin", ".py", "_results.json"))]
     hub.asked.clear()
     assert model.load(NAME).info == backend.info and hub.asked == []
 
