@@ -12,10 +12,21 @@ from attention_lab.viz.lessons.common.course import BLOCKS, HOME, PAGES
 from attention_lab.viz.lessons.common.elements import Control
 from attention_lab.viz.texts import Words
 
-from . import choices, component, host, lecture, lesson_page, sharing, static_files, widgets
+from . import (
+    choices,
+    component,
+    host,
+    lecture,
+    lesson_page,
+    sharing,
+    stale_widgets,
+    static_files,
+    widgets,
+)
 
 
 def navigate() -> None:
+    stale_widgets.forget()
     language = choices.mine().next_language()
     if language not in texts.languages():
         language = _browser_language()
