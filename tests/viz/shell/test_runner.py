@@ -228,3 +228,13 @@ def test_a_job_whose_worker_dies_has_failed(jobs):
     until(lambda: not run.alive)
     assert jobs.find("ann", work("long")).status == "failed"
     assert jobs.find("ben", work("long")) is None
+
+
+@pytest.mark.parametrize("on_purpose", [True, False])
+def test_the_host_is_told_of_a_lost_worker_unless_the_server_ended_it(jobs, caplog, on_purpose):
+    jobs.start("ann", work("long"), BUNDLED)
+    run = jobs.current("ann")
+    until(lambda: run.share)
+    (run.worker if on_purpose else process_of(run.worker)).kill()
+    until(lambda: not run.alive)
+    assert ("a worker died or hung" in caplog.text) != on_purpose

@@ -1,5 +1,6 @@
 """A worker process, as the server sees it. Calls and answers are pickled over its two pipes."""
 
+import logging
 import math
 import os
 import pickle
@@ -43,6 +44,7 @@ class Worker:
         self._patience, self._polite, self._settings = patience, polite, settings
         self._deadline = math.inf
         self._process: subprocess.Popen[bytes] | None = None
+        self._killed_on_purpose = False
         self._writing = threading.Lock()
 
     def call(self, task: str, *args: object) -> Iterator[Any]:
@@ -58,6 +60,8 @@ class Worker:
                     break
                 yield value
         except (OSError, EOFError, pickle.UnpicklingError) as error:
+            if not self._killed_on_purpose:
+                logging.getLogger(__name__).warning("a worker died or hung in the task %s", task)
             self.kill()
             raise WorkerLost from error
         if value is not None:
@@ -69,11 +73,13 @@ class Worker:
             self._send(None)
 
     def kill(self) -> None:
+        self._killed_on_purpose = True
         if process := self._process:
             process.kill()
             process.wait()
 
     def _start(self) -> None:
+        self._killed_on_purpose = False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, str(_PACKAGE)],
             stdin=subprocess.PIPE,
