@@ -20,7 +20,7 @@ from attention_lab.model.analysis.slices import finish
 from attention_lab.viz.lessons.common import page as pages
 from attention_lab.viz.lessons.common.course import PAGES
 from attention_lab.viz.lessons.common.lesson import Lesson
-from attention_lab.viz.lessons.common.work import Outcome, Slices, Work
+from attention_lab.viz.lessons.common.work import LongWork, Outcome, Work
 
 from . import packing, sheets
 from .choices import ROUNDS, Choices, kinds, state_of
@@ -48,15 +48,15 @@ class _RememberingWork(Work):
             self._results[key] = function(*args, **kwargs)
         return self._results[key]
 
-    def job(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+    def job(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         return Outcome("finished", self.compute(_to_the_end, function, args))
 
-    def training(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+    def training(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         self.asked_to_train = True
         return super().training(function, args)
 
 
-def _to_the_end(function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> T:
+def _to_the_end(function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> T:
     return finish(function(*args))
 
 

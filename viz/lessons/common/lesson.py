@@ -16,7 +16,7 @@ from attention_lab.model.decoding import Ids
 
 from .elements import Control
 from .recorder import Recorder
-from .work import Outcome, Slices, Work
+from .work import LongWork, Outcome, Work
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def greedy(backend: Backend, source: Ids, off: Off, new_tokens: int | None) -> G
 
 def _search_in_slices(
     backend: Backend, source: Ids, off: Off, new_tokens: int | None, settings: _Search
-) -> Slices[Generation]:
+) -> LongWork[Generation]:
     """Each slice goes on from the tokens of the last. Beams cannot, so they take one slice."""
     room, so_far = generation.room(backend, source, new_tokens), settings
     yield 0.0
@@ -72,7 +72,7 @@ def _record(
     return tracing.record(backend, sources, outputs, off=off, logits=logits, keep=keep)
 
 
-def _to_the_end(function: Callable[..., Slices[T]], *args: Any) -> T:
+def _to_the_end(function: Callable[..., LongWork[T]], *args: Any) -> T:
     return finish(function(*args))
 
 
@@ -183,7 +183,7 @@ class Lesson(Recorder):
         return self._work.compute(function, *args, **kwargs)
 
     def job(
-        self, function: Callable[..., Slices[T]], *args: Any, passes: int, tokens: int
+        self, function: Callable[..., LongWork[T]], *args: Any, passes: int, tokens: int
     ) -> T | None:
         """Long work: `passes` through the model, of `tokens` each. None until there is a result.
 
@@ -197,7 +197,7 @@ class Lesson(Recorder):
             return self.compute(_to_the_end, function, *args)
         return self._shown(self._work.job(function, args)).value
 
-    def training(self, function: Callable[..., Slices[T]], *args: Any) -> Outcome[T]:
+    def training(self, function: Callable[..., LongWork[T]], *args: Any) -> Outcome[T]:
         """A job that waits for Start. Its result becomes the visitor's own model."""
         return self._shown(self._work.training(function, args))
 

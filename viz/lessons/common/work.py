@@ -12,7 +12,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 # Long work is a generator. Between slices it yields the share done, or (share, result so far).
-Slices = Generator[float | tuple[float, Any], None, T]
+LongWork = Generator[float | tuple[float, Any], None, T]
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Work:
     def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return function(*args, **kwargs)
 
-    def job(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+    def job(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         return Outcome("finished", finish(function(*args)))
 
-    def training(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+    def training(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         """Training waits for a visitor to press Start, and there is none here."""
         return Outcome("new")

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from attention_lab.model import Backend, Trace
 from attention_lab.viz.lessons.common.elements import Job
-from attention_lab.viz.lessons.common.work import Outcome, Slices, Work
+from attention_lab.viz.lessons.common.work import LongWork, Outcome, Work
 
 from .messages import Request
 
@@ -117,10 +117,10 @@ class SharedWork(Work):
     def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return self._results.get(function, *args, **kwargs)
 
-    def job(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+    def job(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         return self._outcome(function, args, trains=False)
 
-    def training(self, function: Callable[..., Slices[T]], args: tuple[Any, ...]) -> Outcome[T]:
+    def training(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         return self._outcome(function, args, trains=True)
 
     def _outcome(self, function: object, args: tuple[Any, ...], trains: bool) -> Outcome[Any]:
