@@ -91,7 +91,9 @@ def test_a_worker_that_hangs_is_replaced_and_its_caller_is_told(pages, monkeypat
     assert not pages.record(decoding("Before.")).failed
     if pages._second_started:
         pages._second_started.result()
-    worker = pages._queue(decoding("During.")).worker
+    queue = pages._queue(decoding("During."))
+    queue.thread.submit(bool).result()  # a recording arrives just before its call has ended
+    worker = queue.worker
     hung = process_of(worker)
     hung.suspend()
     with monkeypatch.context() as patch:
