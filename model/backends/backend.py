@@ -53,6 +53,7 @@ class Backend(ABC):
     `edits` replaces tensors by their probe names.
     """
 
+    network: Any  # the torch module
     info: Architecture
     tokenizer: Tokenizer
     weights: Weights

@@ -28,6 +28,7 @@ from .weights import Norm, Weights
 
 
 class NativeBackend(Backend):
+    network: Transformer
     pad_id = PAD
     start_ids = (START,)
     end_ids = frozenset([END])

@@ -13,6 +13,7 @@ from attention_lab.viz.lessons.common import examples
 from attention_lab.viz.lessons.common.course import BUNDLED
 
 from .messages import ModelName, StillLoading
+from .quick_linear import use_quick_linear
 
 
 def _bytes(backend: Backend) -> int:
@@ -41,6 +42,7 @@ class Models:
                 backend = NativeBackend(wanted.name, pickle.loads(wanted.trained).checkpoint)
             else:
                 backend = self._wait_for(wanted, patience)
+                use_quick_linear(backend.network)
             self._loaded[wanted] = backend
             gc.collect()  # frees any model that has just had to make room
         return self._loaded[wanted]

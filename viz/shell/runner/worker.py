@@ -30,6 +30,9 @@ _ENVIRONMENT = {
     # Linux's allocator would otherwise keep the memory of large tensors that have been freed.
     "MALLOC_MMAP_THRESHOLD_": "4000000",
     "MALLOC_TRIM_THRESHOLD_": "16000000",
+    # oneDNN would keep its code for a thousand shapes of input, which takes over a gigabyte.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32",
+    "LRU_CACHE_CAPACITY": "32",
 }
 
 

@@ -1,0 +1,48 @@
+"""The quicker linear layer against torch's own."""
+
+import copy
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from attention_lab.viz.shell.runner.messages import ModelName
+from attention_lab.viz.shell.runner.models import Models
+from attention_lab.viz.shell.runner.quick_linear import use_quick_linear
+from tests.conftest import BERT, T5, hub_model
+
+
+def plain_and_quick(bias=True):
+    torch.manual_seed(0)
+    plain = nn.Linear(16, 5, bias=bias)
+    quick = copy.deepcopy(plain)
+    use_quick_linear(quick)
+    return plain, quick
+
+
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize("tokens", [(), (0,), (1,), (9,), (2, 9), (2, 0), (2, 3, 2, 4, 9)])
+@torch.no_grad()
+def test_it_gives_the_same_numbers_for_any_shape_and_layout(bias, tokens):
+    plain, quick = plain_and_quick(bias)
+    every_other = torch.randn(*tokens, 32)[..., ::2]
+    for x in every_other, every_other.contiguous(), torch.randn(16).expand(*tokens, 16):
+        assert_close(quick(x), plain(x))
+    assert_close(quick.double()(x.double()), plain.double()(x.double()))
+
+
+def test_gradients_still_flow():
+    plain, quick = plain_and_quick()
+    x = torch.randn(9, 16, requires_grad=True)
+    assert_close(*(torch.autograd.grad(layer(x).square().sum(), x) for layer in (quick, plain)))
+
+
+@pytest.mark.parametrize("name", [BERT, T5])
+def test_a_workers_model_gives_the_trace_that_the_library_gives(name):
+    text = "translate English to German: The house is small."
+    expected = hub_model(name).trace(text)
+    found = Models(10**9).get(ModelName(name)).trace(text)
+    for kind, maps in expected.attention.items():
+        assert found.attention[kind].columns == maps.columns
+        assert_close(found.attention[kind].weights, maps.weights, atol=1e-4, rtol=0)
