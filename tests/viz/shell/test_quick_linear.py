@@ -4,6 +4,7 @@ import copy
 
 import pytest
 import torch
+from numpy.testing import assert_allclose
 from torch import nn
 from torch.testing import assert_close
 
@@ -45,4 +46,4 @@ def test_a_workers_model_gives_the_trace_that_the_library_gives(name):
     found = Models(10**9).get(ModelName(name)).trace(text)
     for kind, maps in expected.attention.items():
         assert found.attention[kind].columns == maps.columns
-        assert_close(found.attention[kind].weights, maps.weights, atol=1e-4, rtol=0)
+        assert_allclose(found.attention[kind].weights, maps.weights, atol=1e-4, rtol=0)
