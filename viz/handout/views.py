@@ -16,11 +16,10 @@ from typing import Any, ParamSpec, TypeVar
 from cachetools import LRUCache
 
 from attention_lab.model import Backend
-from attention_lab.model.analysis.slices import finish
 from attention_lab.viz.lessons.common import page as pages
 from attention_lab.viz.lessons.common.course import PAGES
 from attention_lab.viz.lessons.common.lesson import Lesson
-from attention_lab.viz.lessons.common.work import LongWork, Outcome, Work
+from attention_lab.viz.lessons.common.work import LongWork, Outcome, Work, to_the_end
 
 from . import packing, sheets
 from .choices import ROUNDS, Choices, kinds, state_of
@@ -49,15 +48,11 @@ class _RememberingWork(Work):
         return self._results[key]
 
     def job(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
-        return Outcome("finished", self.compute(_to_the_end, function, args))
+        return Outcome("finished", self.compute(to_the_end, function, *args))
 
     def training(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         self.asked_to_train = True
         return super().training(function, args)
-
-
-def _to_the_end(function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> T:
-    return finish(function(*args))
 
 
 class Course:

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from attention_lab.model import Backend, Generation, LabError, Sampling, Trace
 from attention_lab.model.analysis.ablation import Off
 from attention_lab.model.analysis.rarity import rare_words
-from attention_lab.model.analysis.slices import finish
 from attention_lab.model.backends import generation, tracing
 from attention_lab.model.backends.architecture import Architecture
 from attention_lab.model.decoding import Ids
 
 from .elements import Control
 from .recorder import Recorder
-from .work import LongWork, Outcome, Work
+from .work import LongWork, Outcome, Work, to_the_end
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -70,10 +69,6 @@ def _record(
 ) -> list[Trace]:
     sources, outputs = zip(*batch, strict=True)
     return tracing.record(backend, sources, outputs, off=off, logits=logits, keep=keep)
-
-
-def _to_the_end(function: Callable[..., LongWork[T]], *args: Any) -> T:
-    return finish(function(*args))
 
 
 class Lesson(Recorder):
@@ -194,7 +189,7 @@ class Lesson(Recorder):
             most = int(tokens * _MOST_COST / cost)
             raise LabError("this would take too long", "too_costly", count=tokens, limit=most)
         if cost <= _COST_OF_A_MOMENT:
-            return self.compute(_to_the_end, function, *args)
+            return self.compute(to_the_end, function, *args)
         return self._shown(self._work.job(function, args)).value
 
     def training(self, function: Callable[..., LongWork[T]], *args: Any) -> Outcome[T]:

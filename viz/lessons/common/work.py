@@ -15,6 +15,10 @@ T = TypeVar("T")
 LongWork = Generator[float | tuple[float, Any], None, T]
 
 
+def to_the_end(function: Callable[..., LongWork[T]], *args: Any) -> T:
+    return finish(function(*args))
+
+
 @dataclass(frozen=True)
 class Outcome(Generic[T]):
     status: Status
@@ -29,7 +33,7 @@ class Work:
         return function(*args, **kwargs)
 
     def job(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
-        return Outcome("finished", finish(function(*args)))
+        return Outcome("finished", to_the_end(function, *args))
 
     def training(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         """Training waits for a visitor to press Start, and there is none here."""
