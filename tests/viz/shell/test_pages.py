@@ -1,7 +1,8 @@
 """Every view on the real server, through its websocket."""
 
 import re
-from urllib.parse import parse_qsl
+import tomllib
+from urllib.parse import parse_qsl, urlsplit
 
 import plotly.graph_objects as go
 import pytest
@@ -43,11 +44,10 @@ def test_every_view_draws_a_hub_model_or_says_why_not(visitor, name):
     hub_model(name)
     drawn = set()
     for page, view in all_views():
-        screen = visitor.open(page, view=view, model=name)
+        visitor.open(page, view=view, model=name)
+        screen = visitor.wait_for_jobs()
         assert not screen.failed and screen.query["model"] == name, (page, view)
-        # What a job gives is checked through the recorder, in tests/viz/lessons.
-        shows = screen.drawings or screen.notices or screen.of("progress")
-        assert shows or view == "failures", (page, view)
+        assert screen.drawings or screen.notices or view == "failures", (page, view)
         drawn |= set() if screen.notices else {page}
     assert drawn >= set(PAGES) - {"experiments"}
 
@@ -154,9 +154,13 @@ def test_a_path_opens_only_with_any_model_and_a_failure_keeps_the_model_in_use(v
 def test_every_link_in_the_docs_opens_without_a_notice(server):
     text = "".join(path.read_text("utf-8") for path in (harness.ROOT / "docs").glob("*.md"))
     links = re.findall(r"\(http://localhost:8501/([\w-]*)\??([^)]*)\)", text)
-    assert len(links) >= 3
+    assert links and len(links) == text.count("](http://localhost")
+    stops = tomllib.loads((harness.ROOT / "assets" / "lecture.toml").read_text("utf-8"))["stop"]
     for page, query in links:
+        expected = dict(parse_qsl(query))
+        if "lecture" in expected:  # such a link gains the choices of its stop
+            stop = stops[int(expected["lecture"]) - 1]
+            expected.update(parse_qsl(urlsplit(stop["link"]).query))
         with Visitor(server.port) as visitor:
             screen = visitor.open(page, **dict(parse_qsl(query)))
-            assert not screen.notices, (page, query)
-            assert screen.query.items() >= dict(parse_qsl(query)).items(), (page, query)
+            assert not screen.notices and screen.query == expected, (page, query)
