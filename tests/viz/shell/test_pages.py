@@ -1,17 +1,18 @@
 """Every view on the real server, through its websocket."""
 
 import re
-import tomllib
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 import plotly.graph_objects as go
 import pytest
 
+from attention_lab.viz.shell import stops
 from benchmarks import harness
 from benchmarks.visitor import Visitor, all_views
 from tests.conftest import BERT, FORMAT_1, GPT2, HOSTILE, SMOL, T5, hub_model
 
 TINY = str(FORMAT_1 / "checkpoint")
+STOPS = stops.read(stops.BUILT_IN)
 PAGES = sorted({page for page, _ in all_views()})
 
 
@@ -154,13 +155,19 @@ def test_a_path_opens_only_with_any_model_and_a_failure_keeps_the_model_in_use(v
 def test_every_link_in_the_docs_opens_without_a_notice(server):
     text = "".join(path.read_text("utf-8") for path in (harness.ROOT / "docs").glob("*.md"))
     links = re.findall(r"\(http://localhost:8501/([\w-]*)\??([^)]*)\)", text)
-    assert links and len(links) == text.count("](http://localhost")
-    stops = tomllib.loads((harness.ROOT / "assets" / "lecture.toml").read_text("utf-8"))["stop"]
+    assert len(links) >= 3 and len(links) == text.count("](http://localhost")
     for page, query in links:
         expected = dict(parse_qsl(query))
         if "lecture" in expected:  # such a link gains the choices of its stop
-            stop = stops[int(expected["lecture"]) - 1]
-            expected.update(parse_qsl(urlsplit(stop["link"]).query))
+            expected.update(STOPS[int(expected["lecture"]) - 1].choices)
         with Visitor(server.port) as visitor:
             screen = visitor.open(page, **dict(parse_qsl(query)))
             assert not screen.notices and screen.query == expected, (page, query)
+
+
+def test_every_link_in_the_lecture_opens_without_a_notice(server):
+    assert len(STOPS) > 15
+    for stop in STOPS:
+        with Visitor(server.port) as visitor:
+            screen = visitor.open(stop.page, **stop.choices)
+            assert not screen.notices and screen.query == stop.choices, (stop.page, stop.choices)
