@@ -9,13 +9,12 @@ from .common import COUNT, SHARE, note, number
 from .corpora import add_corpus_arguments, read_corpus
 
 if TYPE_CHECKING:
-    from attention_lab.model.store.checkpoint import Checkpoint
-    from attention_lab.model.transformer import Config
+    from attention_lab.model.store.checkpoint import Checkpoint, NetworkConfig
 
 SUMMARY = "train a vocabulary and a model; run it again to resume"
 
 _PIECES, _MORE_PIECES = 8000, 2000  # from noise, and on top of an earlier model's
-_SIZES = ("d_model", "layers", "heads", "d_ff", "pre_norm")
+_SIZES = ("d_model", "layers", "heads", "d_ff", "pre_norm", "kv_heads")
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.01, 100
 
 
@@ -31,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("the model").add_argument
     add("--from", dest="earlier", metavar="M", help="go on from this checkpoint, or 'bundled'")
+    add("--decoder", action="store_true", help="today's decoder-only network, not that of 2017")
     add("--vocab-size", type=COUNT, metavar="N",
         help="at most; default: 8,000, or 2,000 more than --from has")  # fmt: skip
     add("--whole-words", type=Path, metavar="FILE", help="words to keep as single pieces")
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--d-model", type=number(int, 2, 4096), metavar="N", help="default: 256")
     add("--layers", type=number(int, 1, 48), metavar="N", help="default: 3")
     add("--heads", type=COUNT, metavar="N", help="default: 8")
+    add("--kv-heads", type=COUNT, metavar="N", help="with --decoder; default: 2")
     add("--d-ff", type=number(int, 1, 16384), metavar="N", help="default: 512")
     add("--pre-norm", action="store_true", default=None, help="normalise before each sublayer")
 
@@ -52,6 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dropout", type=SHARE, default=0.1)
     add("--join", type=SHARE, default=0.0, metavar="SHARE",
         help="the share of examples that are two sentences in a row")  # fmt: skip
+    add("--repeats", type=SHARE, default=0.0, metavar="SHARE",
+        help="with --decoder: rows that teach copying, for each translation")  # fmt: skip
     add("--seed", type=number(int, 0, 10**9), default=0, metavar="N")
     add("--device", choices=["cpu", "cuda"], help="default: cuda if there is one")
     add("--precision", choices=["float32", "bfloat16"],
@@ -92,6 +95,7 @@ def _train(args: argparse.Namespace) -> None:
         seed=args.seed,
         whole_words=tuple(words),
         join=args.join,
+        repeats=args.repeats,
         borrow=args.borrow,
         borrowed_rate=args.borrowed_rate,
         precision=args.precision,
@@ -155,13 +159,17 @@ def _load_earlier(name: str) -> "Checkpoint":
     return checkpoint.load(folder)
 
 
-def _config(args: argparse.Namespace, earlier: "Checkpoint | None") -> "Config":
+def _config(args: argparse.Namespace, earlier: "Checkpoint | None") -> "NetworkConfig":
+    from attention_lab.model.modern import ModernConfig
     from attention_lab.model.transformer import Config
 
     sizes = {name: getattr(args, name) for name in _SIZES if getattr(args, name) is not None}
     if earlier is None:
-        return Config(args.vocab_size or _PIECES, dropout=args.dropout, **sizes)
+        kind = ModernConfig if args.decoder else Config
+        return kind(args.vocab_size or _PIECES, dropout=args.dropout, **sizes)
     config = earlier.network.config
+    if args.decoder and isinstance(config, Config):  # new layers over the same embedding table
+        config = ModernConfig(config.vocab_size, **sizes | {"d_model": config.d_model})
     for name, size in sizes.items():
         if size != getattr(config, name):
             raise ValueError(f"--from keeps the model's {name}, which is {getattr(config, name)}")

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from .kv_cache import KVCache, cached_tokens
 from .probe import NO_PROBE, Probe
 
 PAD = 0  # the token id that fills the short sentences of a batch
@@ -66,7 +67,12 @@ class MultiHeadAttention(nn.Module):
         self.w_o = nn.Linear(config.d_model, config.d_model)
 
     def forward(
-        self, x: Tensor, mask: Tensor, probe: Probe, memory: Tensor | None = None
+        self,
+        x: Tensor,
+        mask: Tensor,
+        probe: Probe,
+        memory: Tensor | None = None,
+        cache: KVCache | None = None,
     ) -> Tensor:
         """Queries come from `x`. Keys and values come from `memory` in cross attention."""
         if memory is None:  # self-attention
@@ -74,6 +80,8 @@ class MultiHeadAttention(nn.Module):
         q = probe("q", split_heads(self.w_q(probe("x", x)), self.heads))  # (B, h, Q, d_k)
         k = probe("k", split_heads(self.w_k(memory), self.heads))  # (B, h, K, d_k)
         v = probe("v", split_heads(self.w_v(memory), self.heads))  # (B, h, K, d_k)
+        if cache is not None:
+            k, v = cache.extend(self, k, v)
         heads = probe("heads", attention(q, k, v, mask, probe))  # (B, h, Q, d_k)
         concat = probe("concat", heads.transpose(1, 2).flatten(2))  # (B, Q, d_model)
         return probe("update", dropout(self.w_o(concat), self.p_drop, probe.rng))
@@ -183,16 +191,23 @@ class DecoderLayer(nn.Module):
         self.around_ffn = Norm(config)
 
     def forward(
-        self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, probe: Probe = NO_PROBE
+        self,
+        x: Tensor,
+        mask: Tensor,
+        memory: Tensor,
+        memory_mask: Tensor,
+        probe: Probe = NO_PROBE,
+        cache: KVCache | None = None,
     ) -> Tensor:
         x = probe("input", x)  # (B, T, d_model), here and after each Add & Norm
 
         at = probe.inside("self")
-        update = self.self_attention(self.around_self.before(x, at), mask, at)
+        update = self.self_attention(self.around_self.before(x, at), mask, at, cache=cache)
         x = self.around_self.after(at("residual", x) + update, at)  # Add & Norm
 
         at = probe.inside("cross")
-        update = self.cross_attention(self.around_cross.before(x, at), memory_mask, at, memory)
+        asking = self.around_cross.before(x, at)
+        update = self.cross_attention(asking, memory_mask, at, memory, cache)
         x = self.around_cross.after(at("residual", x) + update, at)  # Add & Norm
 
         at = probe.inside("ffn")
@@ -218,13 +233,13 @@ class Transformer(nn.Module):
         self.decoder_norm = last_norm(config.d_model)
         self._initialise(torch.Generator().manual_seed(seed))
 
-    def embed(self, ids: Tensor, probe: Probe) -> Tensor:
-        """§3.4 and §3.5: embedding × √d_model + positional encoding."""
+    def embed(self, ids: Tensor, probe: Probe, start: int = 0) -> Tensor:
+        """§3.4 and §3.5: embedding × √d_model + positional encoding, from position `start` on."""
         d_model = self.config.d_model
-        x = probe("embedding", self.embedding(ids))  # (B, n) → (B, n, d_model)
+        x = probe("embedding", self.embedding(ids[:, start:]))  # (B, n) → (B, n, d_model)
         x = probe("scaled", x * math.sqrt(d_model))
         if self.config.positional:
-            x = x + probe("positions", positional_encoding(ids.size(1), d_model).to(x))
+            x = x + probe("positions", positional_encoding(ids.size(1), d_model)[start:].to(x))
         return probe("input", dropout(x, self.config.dropout, probe.rng))
 
     def encode(self, source: Tensor, probe: Probe = NO_PROBE) -> Tensor:
@@ -238,16 +253,24 @@ class Transformer(nn.Module):
         return memory
 
     def decode(
-        self, target: Tensor, memory: Tensor, source: Tensor, probe: Probe = NO_PROBE
+        self,
+        target: Tensor,
+        memory: Tensor,
+        source: Tensor,
+        probe: Probe = NO_PROBE,
+        cache: KVCache | None = None,
     ) -> Tensor:
-        probe = probe.inside("decoder")
+        """With a cache, only the tokens that it has not seen are run."""
+        probe, known = probe.inside("decoder"), cached_tokens(cache)
+        if known:  # the first step put the keys and values of all the memory in the cache
+            memory = memory[:, :0]
         memory_mask = padding_mask(source)
         mask = padding_mask(target)
         if self.config.causal:
-            mask = mask & causal_mask(target)  # (B, 1, T, T)
-        x = self.embed(target, probe)
+            mask = mask & causal_mask(target)[known:]  # (B, 1, T, T), less the known rows
+        x = self.embed(target, probe, start=known)
         for number, layer in enumerate(self.decoder):
-            x = layer(x, mask, memory, memory_mask, probe.inside(number))
+            x = layer(x, mask, memory, memory_mask, probe.inside(number), cache)
         x = probe("output", self.decoder_norm(x))  # (B, T, d_model)
         probe.check_edits()
         return x

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..decoding import Ids, NextLogits
+from ..decoding import Ids, NextLogits, length_limit
 from ..probe import Probe
 from ..store.checkpoint import Checkpoint
 from ..text.tokenizer import END, START
@@ -22,7 +22,7 @@ from ..transformer import (
 )
 from .architecture import Architecture
 from .backend import Backend, Padded, Part
-from .kv_cache import CachedDecoder, greedy_all
+from .cached_decoding import CachedDecoder, greedy_all
 from .tokenizer import Tokenizer
 from .weights import Norm, Weights
 
@@ -64,7 +64,8 @@ class NativeBackend(Backend):
         return CachedDecoder(self.network, source, probe)
 
     def greedy_batch(self, sources: Sequence[Ids], probe: Probe) -> list[Ids]:
-        return greedy_all(self.network, sources, probe)
+        limits = [length_limit(len(ids), self.info.max_tokens) for ids in sources]
+        return greedy_all(self.network, sources, limits, probe)
 
     @torch.no_grad()
     def predict(self, hidden: np.ndarray) -> np.ndarray:

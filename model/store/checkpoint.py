@@ -14,16 +14,19 @@ import numpy as np
 import safetensors.torch
 
 from ..errors import LabError
+from ..modern import ModernConfig, ModernTransformer
 from ..text.tokenizer import Tokenizer
 from ..transformer import Config, Transformer
 from .schemas import History, StoredConfig, Training, Version, WatchedSentence, Words
 
-FORMAT = 2  # every earlier one is read too
+FORMAT = 3  # every earlier one is read too
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "vocabulary.model"
 HISTORY, WORDS = "history.json", "words.json"
 _MOST_TOKENS = 4096
 
 Stored = TypeVar("Stored")
+Network = Transformer | ModernTransformer
+NetworkConfig = Config | ModernConfig
 
 # While transformers loads a model it patches torch's initialisers for the whole process.
 BUILD_LOCK = threading.RLock()
@@ -31,15 +34,17 @@ BUILD_LOCK = threading.RLock()
 
 @dataclasses.dataclass(frozen=True)
 class Checkpoint:
-    network: Transformer
+    network: Network
     tokenizer: Tokenizer
     training: dict[str, Any]  # the settings and the data of the run, in brief
     history: dict[str, Any]  # loss curves and snapshots; empty if the folder has none
     words: Words = dataclasses.field(default_factory=Words)
 
 
-def build(config: Config, seed: int = 0) -> Transformer:
+def build(config: NetworkConfig, seed: int = 0) -> Network:
     with BUILD_LOCK:
+        if isinstance(config, ModernConfig):
+            return ModernTransformer(config, seed)
         return Transformer(config, seed)
 
 
@@ -79,6 +84,7 @@ def _files(checkpoint: Checkpoint) -> dict[str, bytes]:
         chinese=tokenizer.chinese,
         training=checkpoint.training,
         cleaning=tokenizer.cleaning,
+        network="modern" if isinstance(checkpoint.network, ModernTransformer) else "2017",
     )
     return {
         VOCABULARY: tokenizer.vocabulary,
@@ -118,10 +124,11 @@ def load(folder: Path) -> Checkpoint:
     return Checkpoint(network, tokenizer, stored.training, history, words)
 
 
-def _checked_config(path: Path, stored: StoredConfig) -> Config:
+def _checked_config(path: Path, stored: StoredConfig) -> NetworkConfig:
     try:
         msgspec.convert(stored.training, Training)
-        config = msgspec.convert(stored.model, Config)
+        schema: type[NetworkConfig] = ModernConfig if stored.network == "modern" else Config
+        config = msgspec.convert(stored.model, schema)
     except msgspec.ValidationError as error:
         raise LabError(f"{path} has a missing or wrong entry: {error}") from error
     if unknown := stored.model.keys() - dataclasses.asdict(config).keys():
@@ -131,7 +138,7 @@ def _checked_config(path: Path, stored: StoredConfig) -> Config:
     return config
 
 
-def _read_vocabulary(path: Path, stored: StoredConfig, config: Config) -> Tokenizer:
+def _read_vocabulary(path: Path, stored: StoredConfig, config: NetworkConfig) -> Tokenizer:
     try:
         tokenizer = Tokenizer(path.read_bytes(), stored.chinese, stored.cleaning)
         pieces = [tokenizer.spelling(i) for i in range(len(tokenizer))]
@@ -142,7 +149,7 @@ def _read_vocabulary(path: Path, stored: StoredConfig, config: Config) -> Tokeni
     return tokenizer
 
 
-def _read_history(path: Path, config: Config) -> dict[str, Any]:
+def _read_history(path: Path, config: NetworkConfig) -> dict[str, Any]:
     advice = "delete it to open the model without its replay"
     try:
         history = decode_json(path.read_bytes(), History, path)
@@ -154,22 +161,23 @@ def _read_history(path: Path, config: Config) -> dict[str, Any]:
     return dict(msgspec.to_builtins(history))
 
 
-def _fits(sentence: WatchedSentence, config: Config) -> bool:
+def _fits(sentence: WatchedSentence, config: NetworkConfig) -> bool:
+    weights = sentence.decoder if isinstance(config, ModernConfig) else sentence.cross
     shape = config.layers, config.heads, len(sentence.target), len(sentence.source)
     try:
-        return np.shape(sentence.cross) == shape and len(sentence.target) == len(sentence.expected)
+        return np.shape(weights) == shape and len(sentence.target) == len(sentence.expected)
     except ValueError:  # rows of unequal length
         return False
 
 
-def _read_words(path: Path, config: Config) -> Words:
+def _read_words(path: Path, config: NetworkConfig) -> Words:
     words = decode_json(path.read_bytes(), Words, path)
     if max(words.borrowed, default=0) >= config.vocab_size:
         raise LabError(f"{path} names a piece that the model does not have")
     return words
 
 
-def _read_network(path: Path, config: Config) -> Transformer:
+def _read_network(path: Path, config: NetworkConfig) -> Network:
     try:
         weights = safetensors.torch.load_file(path)
     except safetensors.SafetensorError as error:

@@ -1,6 +1,6 @@
 """What the JSON files of a checkpoint may hold. msgspec checks each file against its class."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -15,10 +15,11 @@ class Version(Struct):
 
 
 class StoredConfig(Struct):
-    model: dict[str, Any]  # the fields of `Config`
+    model: dict[str, Any]  # the fields of `Config` or of `ModernConfig`
     chinese: bool
     training: dict[str, Any]
     cleaning: Annotated[int, Meta(ge=1, le=CLEANING)] = 1
+    network: Literal["2017", "modern"] = "2017"
 
 
 class Training(Struct):
@@ -54,7 +55,8 @@ class WatchedSentence(Struct, omit_defaults=True):
     source: list[str]
     target: list[str]
     expected: list[str]
-    cross: list[list[list[list[Share]]]]  # [layer][head][query][key]
+    cross: list[list[list[list[Share]]]] = []  # [layer][head][query][key]
+    decoder: list[list[list[list[Share]]]] = []  # likewise, in a model with no cross attention
     reference: str = ""
 
 
@@ -63,8 +65,18 @@ class Snapshot(Struct):
     sentences: list[WatchedSentence]
 
 
+class CopyingPoint(Struct):
+    """How a decoder-only model does on random words that come twice."""
+
+    step: Count
+    predicted: Share  # of the second run
+    induction: list[list[Share]]  # [layer][head]
+    previous: list[list[Share]]
+
+
 class History(Struct):
     train: list[TrainPoint] = []
     dev: list[DevPoint] = []
     snapshots: list[Snapshot] = []
+    copying: list[CopyingPoint] = []
     stages: Annotated[list[Count], Meta(min_length=1)] = field(default_factory=lambda: [0])

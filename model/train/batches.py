@@ -25,7 +25,7 @@ def pad(rows: Sequence[Sequence[int]]) -> Tensor:
 
 @dataclass(frozen=True)
 class Batch:
-    source: Tensor  # x1 … xm </s>
+    source: Tensor | None  # x1 … xm </s>; a decoder-only model has none
     decoder_input: Tensor  # <s> y1 … yn
     expected: Tensor  # y1 … yn </s>
 
@@ -39,6 +39,24 @@ def make_batch(
         decoder_input=pad([[START, *ids] for ids in targets]).to(device),
         expected=pad([[*ids, END] for ids in targets]).to(device),
     )
+
+
+def batches_of_like_length(
+    rows: np.ndarray,
+    lengths: np.ndarray,
+    sizes: np.ndarray,
+    batch_tokens: int,
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    """Shuffled groups of rows whose `sizes` add up to about `batch_tokens`.
+
+    Like lengths go together, to spare padding. The noise lets neighbouring lengths mix, so that
+    a batch does not end all at one position.
+    """
+    order = np.argsort(lengths + rng.uniform(0, 1.5, len(rows)))
+    group = np.cumsum(sizes[order]) // batch_tokens
+    groups = np.split(rows[order], np.flatnonzero(np.diff(group)) + 1)
+    return [groups[i] for i in rng.permutation(len(groups))]
 
 
 class Examples:
@@ -82,32 +100,32 @@ class Examples:
         return int((self.lengths[:, 0] * self.weights).sum())
 
     def epoch(self, batch_tokens: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """Shuffled groups of rows: a sentence, its style, and the sentence to put before it."""
-        sentences = rng.permutation(self._repeated(rng))
-        styles = rng.choice(len(_STYLE_SHARES), len(sentences), p=_STYLE_SHARES)
-        before = self._sentences_before(sentences, rng)
+        """The rows of `draw`, in groups that each make a batch."""
+        rows = self.draw(rng)
+        sentences, styles, before = rows.T
         source = self.lengths[sentences, styles]
         target = self.lengths[sentences ^ 1, 0]
         joined = before != _NONE
         source[joined] += self.lengths[before[joined], 0] - 1
         target[joined] += self.lengths[before[joined] ^ 1, 0] - 1
-        # Like lengths go together, to spare padding. The noise lets neighbouring lengths mix,
-        # so that a batch does not end all at one position.
-        order = np.argsort(np.maximum(source, target) + rng.uniform(0, 1.5, len(sentences)))
-        group = np.cumsum(target[order]) // batch_tokens
-        rows = np.stack([sentences, styles, before], axis=1)[order]
-        groups = np.split(rows, np.flatnonzero(np.diff(group)) + 1)
-        return [groups[i] for i in rng.permutation(len(groups))]
+        return batches_of_like_length(rows, np.maximum(source, target), target, batch_tokens, rng)
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """An epoch's shuffled rows: a sentence, its style, and the sentence to put before it."""
+        sentences = rng.permutation(self._repeated(rng))
+        styles = rng.choice(len(_STYLE_SHARES), len(sentences), p=_STYLE_SHARES)
+        return np.stack([sentences, styles, self._sentences_before(sentences, rng)], axis=1)
+
+    def source_and_target(
+        self, sentence: int, style: int, before: int
+    ) -> tuple[Sequence[int], Sequence[int]]:
+        source, target = self.tokens(sentence, style), self.tokens(sentence ^ 1, 0)
+        if before == _NONE:
+            return source, target
+        return [*self.tokens(before, 0), *source], [*self.tokens(before ^ 1, 0), *target]
 
     def batch(self, rows: np.ndarray, device: str) -> Batch:
-        sources, targets = [], []
-        for sentence, style, before in rows:
-            source, target = self._tokens(sentence, style), self._tokens(sentence ^ 1, 0)
-            if before != _NONE:
-                source = [*self._tokens(before, 0), *source]
-                target = [*self._tokens(before ^ 1, 0), *target]
-            sources.append(source)
-            targets.append(target)
+        sources, targets = zip(*(self.source_and_target(*row) for row in rows), strict=True)
         return make_batch(sources, targets, device)
 
     def stream(self, batch_tokens: int, seed: int) -> Iterator[np.ndarray]:
@@ -133,7 +151,7 @@ class Examples:
         complete = self._complete[before] & self._complete[sentences]
         return np.where(chosen & fits & complete, before, _NONE)
 
-    def _tokens(self, sentence: int, style: int) -> Sequence[int]:
+    def tokens(self, sentence: int, style: int) -> Sequence[int]:
         index = sentence * len(_STYLE_SHARES) + style
         return self._ids[self._starts[index] : self._starts[index + 1]]
 

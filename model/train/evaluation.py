@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..backends.kv_cache import greedy_all
+from ..backends.cached_decoding import greedy_all
+from ..decoding import length_limit
+from ..modern import ModernTransformer
+from ..store.checkpoint import Network
 from ..text.cleaning import is_chinese, is_traditional, is_unspaced, normalise
-from ..text.tokenizer import END, Tokenizer
-from ..transformer import Transformer
+from ..text.tokenizer import END, START, Tokenizer
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,11 @@ class Score:
     chrf_signature: str
 
 
-def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[str]) -> list[str]:
-    sources = [(*tokenizer.encode(text), END) for text in texts]
-    return [tokenizer.decode(ids) for ids in greedy_all(network, sources)]
+def translate_all(network: Network, tokenizer: Tokenizer, texts: Sequence[str]) -> list[str]:
+    start = (START,) if isinstance(network, ModernTransformer) else ()
+    sources = [(*start, *tokenizer.encode(text), END) for text in texts]
+    limits = [length_limit(len(ids), network.config.max_tokens) for ids in sources]
+    return [tokenizer.decode(ids) for ids in greedy_all(network, sources, limits)]
 
 
 def score(translations: Sequence[str], references: Sequence[str]) -> Score:

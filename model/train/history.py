@@ -7,18 +7,22 @@ import numpy as np
 import torch
 
 from ..analysis.heads import best_head
+from ..modern import ModernTransformer
 from ..probe import Probe
-from ..text.tokenizer import Tokenizer
+from ..store.checkpoint import Network
+from ..text.tokenizer import END, START, Tokenizer
 from ..text.tokens import Token, label_tokens
-from ..trace import AttentionMap
-from ..transformer import Transformer
+from ..trace import AttentionMap, site
 from .batches import make_batch
+from .decoder_examples import decoder_batch, row
 from .evaluation import translate_all
+
+_LISTS, _WORDS_IN_A_LIST = 32, 10
 
 
 def empty_history() -> dict[str, Any]:
     """`store.schemas.History` describes its parts."""
-    return {"train": [], "dev": [], "snapshots": [], "stages": [0]}
+    return {"train": [], "dev": [], "snapshots": [], "copying": [], "stages": [0]}
 
 
 def next_stage(history: dict[str, Any], steps: int) -> dict[str, Any]:
@@ -45,38 +49,73 @@ def snapshot_steps(steps: int, from_noise: bool = True) -> set[int]:
 
 @torch.no_grad()
 def snapshot(
-    network: Transformer, tokenizer: Tokenizer, pairs: Sequence[tuple[str, str]], step: int
+    network: Network, tokenizer: Tokenizer, pairs: Sequence[tuple[str, str]], step: int
 ) -> dict[str, Any]:
     """Each pair's translation now, and its cross attention when fed the right answer.
 
     Feeding the right answer keeps the map's rows the same from snapshot to snapshot.
+    A decoder-only model has self-attention alone, and a pair whose two sides are the same is fed
+    to it as one text that repeats.
     """
 
     def labels(ids: torch.Tensor) -> list[str]:
-        row = ids[0].tolist()
-        return [token.label for token in label_tokens(row, [tokenizer.spelling(i) for i in row])]
+        run = ids[0].tolist()
+        return [token.label for token in label_tokens(run, [tokenizer.spelling(i) for i in run])]
 
     sentences = []
     device = str(network.embedding.weight.device)
     translations = translate_all(network, tokenizer, [source for source, _ in pairs])
     for (source, target), translation in zip(pairs, translations, strict=True):
-        batch = make_batch([tokenizer.encode(source)], [tokenizer.encode(target)], device)
-        probe = Probe(record=True)
-        network(batch.source, batch.decoder_input, probe)
+        first, second = tokenizer.encode(source), tokenizer.encode(target)
+        probe = Probe(record=["*.weights"])
+        if isinstance(network, ModernTransformer):
+            text = first + second if source == target else [*first, END, *second, END]
+            batch, kind = decoder_batch([row((text, True))], device), "decoder"
+            network(batch.decoder_input, probe)
+            if source == target:  # what it predicts, token by token, the second time
+                guesses = network(batch.decoder_input)[0, len(first) + 1 :].argmax(dim=-1)
+                translation = tokenizer.decode([second[0], *guesses.tolist()])
+        else:
+            batch, kind = make_batch([first], [second], device), "cross"
+            network(batch.source, batch.decoder_input, probe)
         layers = range(network.config.layers)
-        cross = torch.cat([probe.tensors[f"decoder.{layer}.cross.weights"] for layer in layers])
+        weights = torch.cat([probe.tensors[f"{site(kind, layer)}.weights"] for layer in layers])
         sentences.append(
             {
                 "text": source,
                 "translation": translation,
-                "source": labels(batch.source),
+                "source": labels(batch.decoder_input if batch.source is None else batch.source),
                 "target": labels(batch.decoder_input),
                 "expected": labels(batch.expected),
-                "cross": cross.double().round(decimals=3).tolist(),  # [layer][head][query][key]
+                kind: weights.double().round(decimals=3).tolist(),  # [layer][head][query][key]
                 "reference": target,
             }
         )
     return {"step": step, "sentences": sentences}
+
+
+@torch.no_grad()
+def copying(network: ModernTransformer, tokenizer: Tokenizer) -> dict[str, Any]:
+    """Feeds it lists of random words, each twice over, and measures the second run.
+
+    An induction head looks at the token after the earlier copy of its own (Olsson et al. 2022).
+    """
+    among = list(tokenizer.whole_words()) or list(range(END + 1, len(tokenizer)))
+    words = torch.tensor(np.random.default_rng(0).choice(among, (_LISTS, _WORDS_IN_A_LIST)))
+    ids = torch.cat([torch.full((_LISTS, 1), START), words, words], dim=1)
+    ids, probe = ids.to(network.embedding.weight.device), Probe(record=["*.weights"])
+    second = torch.arange(_WORDS_IN_A_LIST + 1, 2 * _WORDS_IN_A_LIST)  # the rows that can know
+    guesses = network(ids, probe)[:, second].argmax(dim=-1)
+    weights = torch.stack(list(probe.tensors.values())).double()  # (layers, B, heads, n, n)
+
+    def weight_on(keys: torch.Tensor) -> list[list[float]]:
+        return weights[..., second, keys].mean(dim=(1, 3)).round(decimals=2).tolist()
+
+    return {
+        "predicted": round(float((guesses == ids[:, second + 1]).float().mean()), 3),
+        "induction": weight_on(second - _WORDS_IN_A_LIST + 1),
+        "previous": weight_on(second - 1),
+    }
 
 
 def aligning_head(sentence: dict[str, Any]) -> tuple[int, int]:

@@ -1,13 +1,18 @@
 """How the network learns: the loss, the learning rate and one step of the optimiser (§5)."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from ..modern import ModernTransformer
 from ..probe import Probe
-from ..transformer import PAD, Transformer
+from ..store.checkpoint import Network
+from ..transformer import PAD
 from .batches import Batch
+
+Optimisers = dict[str, torch.optim.Optimizer]  # each has its own share of the parameters
 
 
 def smoothed_loss(logits: Tensor, expected: Tensor, epsilon: float) -> Tensor:
@@ -42,12 +47,16 @@ class _LossInBfloat16(torch.autograd.Function):
 
 
 def batch_loss(
-    network: Transformer, batch: Batch, epsilon: float, rng: torch.Generator | None = None
+    network: Network, batch: Batch, epsilon: float, rng: torch.Generator | None = None
 ) -> Tensor:
     """One pass predicts every position of every target. Padding is never scored."""
     probe = Probe(rng=rng)
-    memory = network.encode(batch.source, probe)
-    x = network.decode(batch.decoder_input, memory, batch.source, probe)
+    if isinstance(network, ModernTransformer):
+        x = network.decode(batch.decoder_input, probe)
+    else:
+        assert batch.source is not None
+        memory = network.encode(batch.source, probe)
+        x = network.decode(batch.decoder_input, memory, batch.source, probe)
     real = batch.expected != PAD
     logits, expected = network.unembed(x[real]), batch.expected[real]
     if logits.dtype == torch.bfloat16:
@@ -74,17 +83,33 @@ def has_bfloat16(device: str) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def make_optimiser(network: Transformer) -> torch.optim.Optimizer:
-    """§5.3's Adam, with weight decay on the matrices."""
+def make_optimisers(network: Network, bfloat16: bool = False) -> Optimisers:
+    """§5.3's Adam, with weight decay on the matrices. A group's `share` scales its learning rate.
+
+    Today's network learns in fewer steps with Muon (Jordan et al. 2024) on its blocks' matrices.
+    Muon works in bfloat16, so it is used only where the run does.
+    """
     matrices = [p for p in network.parameters() if p.dim() > 1]
     vectors = [p for p in network.parameters() if p.dim() == 1]
-    groups = [{"params": matrices, "weight_decay": 0.05}, {"params": vectors, "weight_decay": 0.0}]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    adam = partial(torch.optim.AdamW, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+    if not isinstance(network, ModernTransformer):
+        return {"adam": adam([{"params": matrices}, {"params": vectors, "weight_decay": 0.0}])}
+    table, *matrices = matrices
+    others = adam(
+        [
+            {"params": [table], "weight_decay": 0.01, "share": 4 / 3},
+            {"params": vectors, "weight_decay": 0.0, "share": 1 / 3},
+        ]
+    )
+    if bfloat16:
+        muon = torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+        return {"adam": others, "muon": muon}
+    return {"adam": others, "adam_for_matrices": adam([{"params": matrices, "share": 1 / 2}])}
 
 
 def train_step(
-    network: Transformer,
-    optimiser: torch.optim.Optimizer,
+    network: Network,
+    optimisers: Optimisers,
     batch: Batch,
     rate: float,
     epsilon: float,
@@ -96,12 +121,13 @@ def train_step(
 
     With `bfloat16`, matrix products use 16 bits. The weights and Adam's state keep their 32.
     """
-    with torch.autocast(batch.source.device.type, torch.bfloat16, enabled=bfloat16):
+    with torch.autocast(batch.expected.device.type, torch.bfloat16, enabled=bfloat16):
         loss = batch_loss(network, batch, epsilon, rng)
-    optimiser.zero_grad()
+    network.zero_grad()
     loss.backward()
     nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-    for group in optimiser.param_groups:
-        group["lr"] = rate
-    optimiser.step()
+    for optimiser in optimisers.values():
+        for group in optimiser.param_groups:
+            group["lr"] = rate * group.get("share", 1)
+        optimiser.step()
     return loss.item()

@@ -16,18 +16,20 @@ import torch
 from tqdm import tqdm
 
 from ..errors import LabError
+from ..modern import ModernTransformer
 from ..store import checkpoint
 from ..store.schemas import History
 from ..transformer import PAD
 from .batches import Batch, Examples
 from .evaluation import evaluate, translate_all
-from .history import snapshot, snapshot_steps
-from .learning import batch_loss, linear_rate, make_optimiser, train_step
+from .history import copying, snapshot, snapshot_steps
+from .learning import batch_loss, linear_rate, make_optimisers, train_step
 from .resume import Notes, SavedRun, save_run
 from .settings import Pairs, Plan, Settings
 
 _SAVE_SECONDS = 30
 _DEV_SCORES = 8  # in one run
+_COPYING_POINTS = 60
 _LOSS_POINTS = 400  # in one run's curve
 
 
@@ -44,7 +46,7 @@ class Run:
         self.model, self.examples, self.settings, self.plan = model, examples, settings, plan
         self.recipe, self.out = recipe, out
         self.network = model.network.to(plan.device)
-        self.optimiser = make_optimiser(self.network)
+        self.optimisers = make_optimisers(self.network, plan.precision == "bfloat16")
         self.borrowed = torch.tensor(model.words.borrowed, dtype=torch.long, device=plan.device)
         self.history = model.history
         self.earlier_steps = self.history["stages"][-1]  # the history counts through all stages
@@ -52,7 +54,9 @@ class Run:
         self.losses: list[float] = []  # since the last point of the curve
 
     def restore(self, saved: SavedRun) -> None:
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": saved.adam})
+        for name, optimiser in self.optimisers.items():
+            state = saved.states.get(name, {})  # Muon has none if the run was in float32 so far
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
         self.step, self.losses = saved.notes.step, saved.notes.losses
         if self.step > self.plan.steps:
             raise LabError(
@@ -63,6 +67,7 @@ class Run:
         """Take the steps that remain."""
         steps = self.plan.steps
         snapshots = snapshot_steps(steps, from_noise=self.earlier_steps == 0)
+        copying_steps = {*snapshots, *np.geomspace(1, steps, _COPYING_POINTS).round().tolist()}
         if self.step == 0 and 0 in snapshots:
             self._take_snapshot(watch)
         stream = self.examples.stream(self.plan.batch_tokens, self.settings.seed)
@@ -81,6 +86,8 @@ class Run:
                     bar.set_postfix(loss=loss, refresh=False)
                 if self.step in snapshots:
                     self._take_snapshot(watch)
+                if isinstance(self.network, ModernTransformer) and self.step in copying_steps:
+                    self._record("copying", **copying(self.network, self.model.tokenizer))
                 if self._due(min(_DEV_SCORES, max(1, steps // 100))):
                     report(self._score(dev))
                 if time.monotonic() - saved_at > _SAVE_SECONDS:
@@ -94,7 +101,7 @@ class Run:
         bfloat16 = self.plan.precision == "bfloat16"
         before = table[self.borrowed]
         loss = train_step(
-            self.network, self.optimiser, batch, rate, settings.label_smoothing, rng,
+            self.network, self.optimisers, batch, rate, settings.label_smoothing, rng,
             bfloat16=bfloat16,
         )  # fmt: skip
         if not math.isfinite(loss):
@@ -119,7 +126,7 @@ class Run:
     def _score(self, dev: Pairs) -> str:
         tokenizer = self.model.tokenizer
         # A little room, since a sentence in lower case can take more tokens than as written.
-        examples = Examples(dev, tokenizer, self.network.config.max_tokens + 8)
+        examples = type(self.examples)(dev, tokenizer, self.network.config.max_tokens + 8)
         losses, sizes = [], []
         for rows in examples.epoch(self.plan.batch_tokens, np.random.default_rng(0)):
             batch = examples.batch(rows, self.plan.device)
@@ -144,7 +151,7 @@ class Run:
             training=model.training,
             words=model.words,
         )
-        save_run(self.out, model, self.optimiser, notes)
+        save_run(self.out, model, self.optimisers, notes)
         summary: dict[str, Any] = {
             "pairs": len(self.examples) // 2,
             "step": self.step,

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from ..errors import LabError
 from ..store import checkpoint
-from ..store.checkpoint import Checkpoint
+from ..store.checkpoint import Checkpoint, NetworkConfig
 from ..store.schemas import Count, History, Words
 from ..text.tokenizer import Tokenizer
-from ..transformer import Config
+from .learning import Optimisers
 from .settings import Data, Settings
 
 RESUME = "resume.safetensors"
@@ -41,12 +41,12 @@ class Notes(msgspec.Struct):
 @dataclasses.dataclass(frozen=True)
 class SavedRun:
     model: Checkpoint
-    adam: dict[int, dict[str, Tensor]]  # by the parameter's place in the optimiser
+    states: dict[str, dict[int, dict[str, Tensor]]]  # by optimiser, and the parameter's place in it
     notes: Notes
 
 
 def make_recipe(
-    data: Data, config: Config, settings: Settings, earlier: Checkpoint | None, has_dev: bool
+    data: Data, config: NetworkConfig, settings: Settings, earlier: Checkpoint | None, has_dev: bool
 ) -> dict[str, Any]:
     """All that must stay the same for a run to resume. Steps and precision may change."""
     pairs = hashlib.sha256()
@@ -69,18 +69,19 @@ def _digest(tensor: Tensor) -> str:
     return hashlib.sha256(tensor.detach().numpy().tobytes()).hexdigest()
 
 
-def save_run(out: Path, model: Checkpoint, optimiser: torch.optim.Optimizer, notes: Notes) -> None:
+def save_run(out: Path, model: Checkpoint, optimisers: Optimisers, notes: Notes) -> None:
     """One file holds all that resuming needs, so it is never out of step with itself."""
     tensors = {f"network.{name}": value for name, value in model.network.state_dict().items()}
-    for index, state in optimiser.state_dict()["state"].items():
-        tensors |= {f"adam.{index}.{name}": value for name, value in state.items()}
+    for part, optimiser in optimisers.items():
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"{part}.{index}.{name}": value for name, value in state.items()}
     vocabulary = bytearray(model.tokenizer.vocabulary)
     tensors["vocabulary"] = torch.frombuffer(vocabulary, dtype=torch.uint8)
     metadata = {"notes": checkpoint.encode_json(notes).decode()}
     checkpoint.write_atomically(out / RESUME, safetensors.torch.save(tensors, metadata))
 
 
-def read_run(out: Path, recipe: dict[str, Any], config: Config) -> SavedRun | None:
+def read_run(out: Path, recipe: dict[str, Any], config: NetworkConfig) -> SavedRun | None:
     """The run that `out` holds, or None if it is free for a new one."""
     path = out / RESUME
     if not path.exists():
@@ -91,7 +92,7 @@ def read_run(out: Path, recipe: dict[str, Any], config: Config) -> SavedRun | No
         with safetensors.safe_open(path, "pt") as file:
             notes = checkpoint.decode_json(file.metadata()["notes"].encode(), Notes, path)
         started_with = _FORMAT_1_RECIPE | notes.recipe
-        changed = [name for name, value in started_with.items() if recipe[name] != value]
+        changed = [name for name, value in started_with.items() if recipe.get(name) != value]
         if changed:
             raise different_run(out, changed)
         # From bytes: Windows cannot replace a file that is still mapped into memory.
@@ -107,20 +108,20 @@ def different_run(out: Path, changed: list[str]) -> LabError:
     )
 
 
-def _saved_run(tensors: dict[str, Tensor], notes: Notes, config: Config) -> SavedRun:
+def _saved_run(tensors: dict[str, Tensor], notes: Notes, config: NetworkConfig) -> SavedRun:
     tokenizer = Tokenizer(tensors["vocabulary"].numpy().tobytes(), notes.chinese, notes.cleaning)
     weights = {}
-    adam: dict[int, dict[str, Tensor]] = {}
+    states: dict[str, dict[int, dict[str, Tensor]]] = {}
     for name, tensor in tensors.items():
         part, _, rest = name.partition(".")
         if part == "network":
             weights[rest] = tensor
-        elif part == "adam":
+        elif part != "vocabulary":
             index, _, entry = rest.partition(".")
-            adam.setdefault(int(index), {})[entry] = tensor
+            states.setdefault(part, {}).setdefault(int(index), {})[entry] = tensor
     network = checkpoint.build(dataclasses.replace(config, vocab_size=len(tokenizer)))
     network.load_state_dict(weights)
     history = msgspec.to_builtins(notes.history)
     return SavedRun(
-        Checkpoint(network, tokenizer, notes.training, history, notes.words), adam, notes
+        Checkpoint(network, tokenizer, notes.training, history, notes.words), states, notes
     )

@@ -19,6 +19,7 @@ class Settings:
     seed: int = 0
     whole_words: tuple[str, ...] = ()
     join: float = 0.0  # the share of examples that get a second sentence
+    repeats: float = 0.0  # for a decoder-only model: rows that teach copying, for each translation
     borrow: str | None = None  # the hub model that lends its word vectors
     borrowed_rate: float = 0.1  # the share of the learning rate that borrowed vectors get
     precision: str | None = None  # "float32" or "bfloat16"; None is the quicker one here

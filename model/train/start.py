@@ -4,18 +4,17 @@ import dataclasses
 
 import torch
 
-from ..store.checkpoint import Checkpoint, build
+from ..store.checkpoint import Checkpoint, Network, NetworkConfig, build
 from ..store.schemas import Words
 from ..text.growth import grow_tokenizer
 from ..text.tokenizer import Tokenizer, train_tokenizer
 from ..text.words import count_words
-from ..transformer import Config, Transformer
 from .borrowing import lent_vectors, rotate_onto
 from .history import empty_history, next_stage
 from .settings import Data, Settings
 
 
-def from_noise(data: Data, config: Config, settings: Settings) -> Checkpoint:
+def from_noise(data: Data, config: NetworkConfig, settings: Settings) -> Checkpoint:
     """`config.vocab_size` is an upper limit."""
     tokenizer = train_tokenizer(data.pairs, config.vocab_size, settings.whole_words)
     network = build(dataclasses.replace(config, vocab_size=len(tokenizer)), settings.seed)
@@ -25,14 +24,17 @@ def from_noise(data: Data, config: Config, settings: Settings) -> Checkpoint:
 
 
 def from_checkpoint(
-    earlier: Checkpoint, data: Data, config: Config, settings: Settings
+    earlier: Checkpoint, data: Data, config: NetworkConfig, settings: Settings
 ) -> Checkpoint:
-    """The earlier model, with its vocabulary grown to at most `config.vocab_size` pieces."""
+    """The earlier model, with its vocabulary grown to at most `config.vocab_size` pieces.
+
+    A network of the other kind takes over only the vocabulary and the embedding table.
+    """
     old = earlier.tokenizer
     tokenizer = grow_tokenizer(
         old, data.pairs, data.weights, config.vocab_size, settings.whole_words
     )
-    network = _with_new_rows(earlier, tokenizer, config)
+    network = _with_new_rows(earlier, tokenizer, config, settings.seed)
     # The larger count, not the sum: a later stage usually reads the earlier pairs again.
     counts = count_words(data.sentences(), tokenizer.chinese)
     for word, count in earlier.words.counts.items():
@@ -40,12 +42,23 @@ def from_checkpoint(
     if not earlier.words.counts and len(data.pairs) < earlier.training.get("pairs", 0):
         counts.clear()  # most of what the model has read is unknown, so no word can be called rare
     words = Words(dict(counts), earlier.words.borrowed)
-    history = next_stage(earlier.history, earlier.training.get("step", 0))
-    model = Checkpoint(network, tokenizer, earlier.training, history, words)
+    if goes_on(earlier, config):
+        history = next_stage(earlier.history, earlier.training.get("step", 0))
+        model = Checkpoint(network, tokenizer, earlier.training, history, words)
+    else:
+        credit = {name: text for name, text in earlier.training.items() if name == "borrowed_from"}
+        model = Checkpoint(network, tokenizer, credit, empty_history(), words)
     return _borrow(model, settings, trained_pieces=len(old))
 
 
-def _with_new_rows(earlier: Checkpoint, tokenizer: Tokenizer, config: Config) -> Transformer:
+def goes_on(earlier: Checkpoint | None, config: NetworkConfig) -> bool:
+    """Whether the run starts from trained layers."""
+    return earlier is not None and type(earlier.network.config) is type(config)
+
+
+def _with_new_rows(
+    earlier: Checkpoint, tokenizer: Tokenizer, config: NetworkConfig, seed: int
+) -> Network:
     """A new piece starts as the mean of the old pieces that spelt it."""
     weights = earlier.network.state_dict()
     table = weights["embedding.weight"]
@@ -53,8 +66,11 @@ def _with_new_rows(earlier: Checkpoint, tokenizer: Tokenizer, config: Config) ->
     for token_id in range(len(table), len(tokenizer)):
         parts = earlier.tokenizer.piece_ids(tokenizer.decode_piece(token_id))
         rows.append(table[parts].mean(dim=0, keepdim=True))
-    network = build(dataclasses.replace(config, vocab_size=len(tokenizer)))
-    network.load_state_dict(weights | {"embedding.weight": torch.cat(rows)})
+    network = build(dataclasses.replace(config, vocab_size=len(tokenizer)), seed)
+    table = torch.cat(rows)
+    if not goes_on(earlier, config):  # today's network has no × √d_model, so its table is larger
+        weights, table = network.state_dict(), 4 * table
+    network.load_state_dict(weights | {"embedding.weight": table})
     return network
 
 

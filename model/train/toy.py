@@ -17,7 +17,7 @@ from ..transformer import Config
 from .batches import Batch, make_batch
 from .evaluation import translate_all
 from .history import empty_history, snapshot, snapshot_steps
-from .learning import linear_rate, make_optimiser, train_step
+from .learning import linear_rate, make_optimisers, train_step
 
 STEPS = 600
 _BATCH, _RATE, _WARMUP = 48, 5e-3, 0.15
@@ -78,11 +78,11 @@ def untrained(recipe: Recipe) -> Progress:
 def train(recipe: Recipe) -> Generator[tuple[float, Progress], None, Progress]:
     """Now and then it yields the share of the steps done, and the model so far."""
     run, began = _Run(recipe), time.monotonic()
-    optimiser = make_optimiser(run.network)
+    optimisers = make_optimisers(run.network)
     progress = run.check(seconds=0)
     for step in range(1, STEPS + 1):
         rate = linear_rate(step, STEPS, _RATE, _WARMUP)
-        loss = train_step(run.network, optimiser, run.batch(), rate, recipe.label_smoothing, None)
+        loss = train_step(run.network, optimisers, run.batch(), rate, recipe.label_smoothing, None)
         run.note(step, loss, rate)
         if step % _STEPS_BETWEEN_CHECKS == 0:
             progress = run.check(seconds=time.monotonic() - began)

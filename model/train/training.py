@@ -11,11 +11,12 @@ import torch
 from tqdm import tqdm
 
 from ..errors import LabError
+from ..modern import ModernTransformer
 from ..store import checkpoint
-from ..store.checkpoint import Checkpoint
-from ..transformer import Config
+from ..store.checkpoint import Checkpoint, NetworkConfig
 from . import resume, start
 from .batches import Examples
+from .decoder_examples import DecoderExamples
 from .history import watched_pairs
 from .learning import has_bfloat16
 from .loop import Run
@@ -33,7 +34,7 @@ def _print(line: str) -> None:
 def train(
     pairs: Pairs,
     out: Path,
-    config: Config,
+    config: NetworkConfig,
     settings: Settings,
     dev: Pairs | None = None,
     watch: Pairs | None = None,
@@ -66,7 +67,8 @@ def train(
         else:
             model = start.from_noise(data, config, settings)
         examples = _examples(model, data, settings, report)
-        plan = make_plan(settings, examples.epoch_tokens(), earlier is None, device, precision)
+        from_noise = not start.goes_on(earlier, config)
+        plan = make_plan(settings, examples.epoch_tokens(), from_noise, device, precision)
         run = Run(model, examples, settings, plan, recipe, out)
         if saved:
             _check_pairs_of_format_1(out, saved, examples)
@@ -133,7 +135,11 @@ def _examples(
     model: Checkpoint, data: Data, settings: Settings, report: Callable[[str], None]
 ) -> Examples:
     limit = model.network.config.max_tokens
-    examples = Examples(data.pairs, model.tokenizer, limit, data.weights, settings.join)
+    arguments = data.pairs, model.tokenizer, limit, data.weights, settings.join
+    if isinstance(model.network, ModernTransformer):
+        examples: Examples = DecoderExamples(*arguments, settings.repeats)
+    else:
+        examples = Examples(*arguments)
     if not len(examples):
         raise LabError(f"every pair has a sentence over {limit} tokens")
     if examples.too_long:

@@ -1,0 +1,117 @@
+"""The rows that a decoder-only model learns from, when it is given sentence pairs.
+
+It reads one run of tokens, so a translation is written as `<s> source </s> target </s>`.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..text.tokenizer import END, START, Tokenizer
+from ..transformer import PAD
+from .batches import Batch, Examples, batches_of_like_length, pad
+
+
+class Row(NamedTuple):
+    ids: list[int]
+    answers: list[int]  # the same ids, with PAD for each one that the loss leaves out
+
+
+def row(*parts: tuple[Sequence[int], bool]) -> Row:
+    """The start token, and then the parts. Each part says whether its tokens are scored."""
+    ids, answers = [START], [PAD]
+    for tokens, scored in parts:
+        ids += tokens
+        answers += tokens if scored else [PAD] * len(tokens)
+    return Row(ids, answers)
+
+
+def decoder_batch(rows: Sequence[Row], device: str = "cpu") -> Batch:
+    """Each position is to predict the token after it."""
+    fed, expected = pad([each.ids[:-1] for each in rows]), pad([each.answers[1:] for each in rows])
+    return Batch(None, fed.to(device), expected.to(device))
+
+
+class DecoderExamples(Examples):
+    """Translations both ways, and for each of them `repeats` rows that teach copying."""
+
+    def __init__(
+        self,
+        pairs: Sequence[tuple[str, str]],
+        tokenizer: Tokenizer,
+        max_tokens: int,
+        weights: Sequence[float] | None = None,
+        join: float = 0.0,
+        repeats: float = 0.0,
+    ) -> None:
+        super().__init__(pairs, tokenizer, max_tokens // 2, weights, join)  # a row has both sides
+        self._repeats = repeats
+        self._pieces = np.unique(self._ids)
+        self._words = np.intersect1d(list(tokenizer.whole_words()), self._pieces)
+        self._and = tokenizer.piece_ids(" and") if tokenizer.has_piece(" and") else []
+
+    def epoch_tokens(self) -> int:
+        return round(2 * super().epoch_tokens() * (1 + self._repeats))
+
+    def epoch(self, batch_tokens: int, rng: np.random.Generator) -> list[np.ndarray]:
+        rows = np.fromiter(self._rows(rng), dtype=object)
+        lengths = np.array([len(each.ids) - 1 for each in rows])
+        return batches_of_like_length(rows, lengths, lengths, batch_tokens, rng)
+
+    def batch(self, rows: np.ndarray, device: str) -> Batch:
+        return decoder_batch(list(rows), device)
+
+    def _rows(self, rng: np.random.Generator) -> Iterator[Row]:
+        drawn = self.draw(rng)
+        for sentence, style, before in drawn:
+            source, target = self.source_and_target(sentence, style, before)
+            # A source as it was written teaches plain language. One that has lost its full stop
+            # would teach the model to break off.
+            yield row(([*source, END], style == 0), ([*target, END], True))
+        kinds = self._list_twice, self._sentence_twice, self._name_twice, self._no_repeat
+        for kind in rng.choice(4, round(self._repeats * len(drawn)), p=[0.3, 0.2, 0.15, 0.35]):
+            yield kinds[kind](rng)
+
+    # Rows that say something twice. Only the second time can be known, and not its first token.
+
+    def _list_twice(self, rng: np.random.Generator) -> Row:
+        among = self._words if len(self._words) and rng.random() < 0.8 else self._pieces
+        words = rng.choice(among, rng.integers(3, 13)).tolist()
+        lead, gap = (rng.choice(among, rng.choice([0, 0, 1, 2, 4])).tolist() for _ in range(2))
+        return row(([*lead, *words, *gap, words[0]], False), (words[1:], True))
+
+    def _sentence_twice(self, rng: np.random.Generator) -> Row:
+        """A quarter of its pieces are swapped for random ones, or knowing the language would do."""
+        first, other = self._two_sentences(rng)
+        swapped = [int(rng.choice(self._pieces)) if rng.random() < 0.25 else i for i in first]
+        between = other if rng.random() < 0.3 else []
+        return row(([*swapped, *between, *swapped[:2]], False), ([*swapped[2:], END], True))
+
+    def _name_twice(self, rng: np.random.Generator) -> Row:
+        """Two different sentences, with the same made-up word in place of one piece of each."""
+        name = rng.choice(self._pieces, rng.integers(2, 5)).tolist()
+        first, second = self._two_sentences(rng)
+        i, j = (rng.integers(max(1, len(each) - 1)) for each in (first, second))
+        return row(
+            ([*first[:i], *name, *first[i + 1 :]], False),
+            (second[:j], True),
+            (name[:1], False),
+            ([*name[1:], *second[j + 1 :], END], True),
+        )
+
+    def _no_repeat(self, rng: np.random.Generator) -> Row:
+        """Two different sentences, or the model would take every second one for a repeat."""
+        if self._and and rng.random() < 0.4:
+            a, b = 2 * rng.integers(len(self) // 2, size=2)
+            first, second = self.tokens(a, 1), self.tokens(b, 2)  # no full stop; nor a capital
+            if first[0] in self._words and second[0] in self._words:
+                stop = self.tokens(b, 0)[-1]
+                return row(([*first, *self._and, *second], True), ([stop, END], True))
+        first, second = self._two_sentences(rng)
+        return row(([*first, *second, END], True))
+
+    def _two_sentences(self, rng: np.random.Generator) -> tuple[list[int], list[int]]:
+        """Both in one language."""
+        a, b = 2 * rng.integers(len(self) // 2, size=2) + (rng.random() < 0.25)
+        return list(self.tokens(a, 0)), list(self.tokens(b, 0))
