@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from attention_lab.model.train.corpus import read_pairs
+from attention_lab.model.data.corpus import read_pairs
 
 from .harness import APP
 

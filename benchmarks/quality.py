@@ -18,8 +18,8 @@ import numpy as np
 from attention_lab import model
 from attention_lab.model.backends.generation import translate_all
 from attention_lab.model.backends.loading import BUNDLED_FOLDER
+from attention_lab.model.data.corpus import read_pairs
 from attention_lab.model.text.cleaning import without_final_punctuation
-from attention_lab.model.train.corpus import read_pairs
 from attention_lab.model.train.evaluation import evaluate, score
 
 # Simple sentences with their content words' translations; the links are model-labelled.

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import torch
 
-from attention_lab.model.analysis.slices import finish
+from attention_lab.model.progress import finish
 from attention_lab.model.train.toy import Recipe, train
 
 if __name__ == "__main__":

@@ -18,8 +18,33 @@ torch.set_num_threads(1)
 
 GPT2, BERT = "distilbert/distilgpt2", "google-bert/bert-base-uncased"
 T5, SMOL = "google-t5/t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+FULL_GPT2, RERANKER = "openai-community/gpt2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+HUB_MODELS = {GPT2, BERT, T5, SMOL, SST2, FULL_GPT2, RERANKER}
 HOSTILE = "<b>hi</b> $5 or $6 :smile: _a_"
 FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="add the browser, hub and load tests")
+
+
+def pytest_configure(config):
+    if not config.getoption("slow"):
+        os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Every browser test is slow, and so is each case whose parameters name a hub model."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names_hub_model = any(isinstance(each, str) and each in HUB_MODELS for each in parameters)
+        if names_hub_model or "browser" in item.path.parts[-2:]:
+            item.add_marker("slow")
+    if not config.getoption("slow"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
 def lacking(what):
@@ -30,6 +55,7 @@ def lacking(what):
 
 @cache
 def hub_model(name):
+    assert not os.environ.get("HF_HUB_OFFLINE"), "mark a test that needs a hub model as slow"
     try:
         return model.load(name)
     except model.LabError as error:

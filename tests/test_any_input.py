@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 from attention_lab import model, viz
 from attention_lab.model import LabError
+from attention_lab.model.data.corpus import read_pairs
 from attention_lab.model.store import export
-from attention_lab.model.train.corpus import read_pairs
 from attention_lab.viz.lessons.common.course import HOME
 from attention_lab.viz.lessons.common.page import play
 from benchmarks.visitor import Visitor

@@ -8,11 +8,12 @@ import tomllib
 import numpy as np
 import pytest
 
-from attention_lab.model.analysis import embeddings, experiments, heads, predictions
+from attention_lab.model.analysis import experiments, heads, predictions
 from attention_lab.model.analysis.rarity import rare_words
 from attention_lab.model.backends.loading import BUNDLED_FOLDER
 from attention_lab.model.backends.tracing import prepare, record
-from attention_lab.model.train.corpus import read_pairs
+from attention_lab.model.data.corpus import read_pairs
+from attention_lab.model.text import embeddings
 from benchmarks import quality
 from benchmarks.harness import ROOT
 

@@ -13,9 +13,8 @@ from ..backends.native import NativeBackend
 from ..decoding import Ids
 from ..errors import LabError
 from ..probe import NO_PROBE
+from ..teacher_forcing import batch_loss, make_batch
 from ..trace import Attention, Trace
-from ..train.batches import make_batch
-from ..train.learning import batch_loss
 from ..transformer import Transformer, causal_mask
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from ..backends.backend import Backend
 from ..backends.tracing import prepare
 from ..errors import LabError
+from ..progress import finish
 from .direct import direct_attribution
 from .patching import patch_heads, patch_positions
 from .question import ask, lacking_a_space, locate, run
-from .slices import finish
 from .words import integrated_gradients, occlusion, output_map
 
 Method = Literal["direct", "patch", "occlusion", "gradients"]

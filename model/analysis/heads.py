@@ -1,6 +1,7 @@
 """Which head does what: simple patterns in its weights."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from ..backends.backend import Backend
 from ..backends.generation import search
 from ..backends.tracing import record
 from ..decoding import Ids
+from ..progress import Slices
+from ..text.tokens import Token
 from ..trace import AttentionMap
-from .slices import Slices
 
 SELF_SCORES = (
     "previous", "next", "self", "first", "last", "repeated", "induction", "entropy", "distance",
@@ -109,3 +111,12 @@ def best_head(maps: Sequence[AttentionMap], score: str = "alignment") -> tuple[i
     scores = np.nan_to_num(head_scores(maps, score))
     layer, head = np.unravel_index(scores.argmax(), scores.shape)
     return int(layer), int(head)
+
+
+def aligning_head(sentence: dict[str, Any]) -> tuple[int, int]:
+    """The layer and head that best align one sentence of a training run's snapshot."""
+    weights = np.array(sentence["cross"])
+    source, expected = (
+        tuple(Token(0, label) for label in sentence[n]) for n in ("source", "expected")
+    )
+    return best_head([AttentionMap(weights, weights[:, 0] >= 0, expected, source, expected)])

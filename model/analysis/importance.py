@@ -18,10 +18,10 @@ from ..backends.backend import Backend
 from ..backends.generation import search
 from ..decoding import Ids
 from ..probe import Edits
+from ..progress import Slices, batches
 from ..trace import SITES, Trace, site
 from .patching import STREAM, start_at
 from .question import check_answers, mask_positions
-from .slices import Slices, batches
 
 _STEPS = 10  # the curve has a point for each tenth of the heads
 _RANDOM_ORDERS = 12  # at least, over all sentences

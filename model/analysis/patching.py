@@ -15,9 +15,9 @@ from ..backends.architecture import Architecture
 from ..backends.backend import Backend
 from ..decoding import Ids
 from ..errors import LabError
+from ..progress import Slices, batches
 from ..trace import SITES, site
 from .question import Question, mask_positions, run
-from .slices import Slices, batches
 
 STREAM = ["*.input", "encoder.output"]  # the tensors from which a pass can start
 

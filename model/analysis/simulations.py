@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from ..probe import Probe
+from ..teacher_forcing import smoothed_loss
 from ..trace import softmax
-from ..train.learning import smoothed_loss
 from ..transformer import attention, causal_mask
 
 

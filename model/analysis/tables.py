@@ -10,10 +10,10 @@ import numpy as np
 from ..backends.backend import Backend
 from ..backends.tracing import prepare
 from ..errors import LabError
+from ..progress import finish
 from ..trace import Trace, softmax
 from . import heads, importance, maps
 from .question import last_stack
-from .slices import finish
 
 if TYPE_CHECKING:
     from pandas import DataFrame

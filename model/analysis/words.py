@@ -14,10 +14,10 @@ from torch import Tensor
 from ..backends.backend import Backend
 from ..backends.editing import constant
 from ..decoding import Ids
+from ..progress import Slices, batches
 from ..trace import Trace
 from .maps import rollout
 from .question import Question, first_stack, run
-from .slices import Slices, batches
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)  # the Gauss-Legendre rule on [−1, 1]
 _TOLERANCE = 0.01  # of the score's change

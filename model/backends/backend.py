@@ -15,13 +15,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..analysis.ablation import edits_for
-from ..analysis.embeddings import Embeddings
 from ..decoding import Ids, NextLogits, Sampling
 from ..errors import LabError
 from ..probe import Edits, Probe
+from ..text.embeddings import Embeddings
 from ..trace import Trace
 from . import editing, generation, tracing
+from .ablation import edits_for
 from .architecture import Architecture
 from .generation import Generation
 from .tokenizer import Tokenizer
@@ -49,7 +49,7 @@ class Pass:
 class Backend(ABC):
     """A loaded model. It keeps no results, so threads may share it.
 
-    In every call, `off` names heads or parts to switch off (see `analysis/ablation.py`), and
+    In every call, `off` names heads or parts to switch off (see `ablation.py`), and
     `edits` replaces tensors by their probe names.
     """
 

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from .. import decoding
-from ..analysis.ablation import Off, as_names, edits_for
 from ..decoding import Branch, Ids, NextLogits, Sampling
 from ..errors import LabError
 from ..probe import Edits, Probe
 from . import editing
+from .ablation import Off, as_names, edits_for
 
 if TYPE_CHECKING:
     from .backend import Backend

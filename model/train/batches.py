@@ -2,43 +2,17 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from ..teacher_forcing import Batch, make_batch
 from ..text.cleaning import without_final_punctuation
-from ..text.tokenizer import END, START, Tokenizer
-from ..transformer import PAD
+from ..text.tokenizer import Tokenizer
 
 # How often a source is shown as written, without its final punctuation, and lower-cased too.
 _STYLE_SHARES = (0.6, 0.16, 0.24)
 _NONE = -1  # in place of a sentence's number
-
-
-def pad(rows: Sequence[Sequence[int]]) -> Tensor:
-    width = max(map(len, rows))
-    return torch.tensor([[*row, *[PAD] * (width - len(row))] for row in rows])
-
-
-@dataclass(frozen=True)
-class Batch:
-    source: Tensor | None  # x1 … xm </s>; a decoder-only model has none
-    decoder_input: Tensor  # <s> y1 … yn
-    expected: Tensor  # y1 … yn </s>
-
-
-def make_batch(
-    sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]], device: str = "cpu"
-) -> Batch:
-    """Teacher forcing: the decoder is fed the right answer, shifted by one position."""
-    return Batch(
-        source=pad([[*ids, END] for ids in sources]).to(device),
-        decoder_input=pad([[START, *ids] for ids in targets]).to(device),
-        expected=pad([[*ids, END] for ids in targets]).to(device),
-    )
 
 
 def batches_of_like_length(

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..teacher_forcing import Batch, pad
 from ..text.tokenizer import END, START, Tokenizer
 from ..transformer import PAD
-from .batches import Batch, Examples, batches_of_like_length, pad
+from .batches import Examples, batches_of_like_length
 
 
 class Row(NamedTuple):

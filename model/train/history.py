@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..analysis.heads import best_head
 from ..modern import ModernTransformer
 from ..probe import Probe
 from ..store.checkpoint import Network
+from ..teacher_forcing import make_batch
 from ..text.tokenizer import END, START, Tokenizer
-from ..text.tokens import Token, label_tokens
-from ..trace import AttentionMap, site
-from .batches import make_batch
+from ..text.tokens import label_tokens
+from ..trace import site
 from .decoder_examples import decoder_batch, row
 from .evaluation import translate_all
 
@@ -116,12 +115,3 @@ def copying(network: ModernTransformer, tokenizer: Tokenizer) -> dict[str, Any]:
         "induction": weight_on(second - _WORDS_IN_A_LIST + 1),
         "previous": weight_on(second - 1),
     }
-
-
-def aligning_head(sentence: dict[str, Any]) -> tuple[int, int]:
-    """The layer and head that best align one sentence of a snapshot."""
-    weights = np.array(sentence["cross"])
-    source, expected = (
-        tuple(Token(0, label) for label in sentence[n]) for n in ("source", "expected")
-    )
-    return best_head([AttentionMap(weights, weights[:, 0] >= 0, expected, source, expected)])

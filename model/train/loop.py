@@ -19,11 +19,12 @@ from ..errors import LabError
 from ..modern import ModernTransformer
 from ..store import checkpoint
 from ..store.schemas import History
+from ..teacher_forcing import Batch, batch_loss
 from ..transformer import PAD
-from .batches import Batch, Examples
+from .batches import Examples
 from .evaluation import evaluate, translate_all
 from .history import copying, snapshot, snapshot_steps
-from .learning import batch_loss, linear_rate, make_optimisers, train_step
+from .optimiser import linear_rate, make_optimisers, train_step
 from .resume import Notes, SavedRun, save_run
 from .settings import Pairs, Plan, Settings
 

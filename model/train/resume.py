@@ -15,7 +15,7 @@ from ..store import checkpoint
 from ..store.checkpoint import Checkpoint, NetworkConfig
 from ..store.schemas import Count, History, Words
 from ..text.tokenizer import Tokenizer
-from .learning import Optimisers
+from .optimiser import Optimisers
 from .settings import Data, Settings
 
 RESUME = "resume.safetensors"

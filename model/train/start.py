@@ -6,8 +6,8 @@ import torch
 
 from ..store.checkpoint import Checkpoint, Network, NetworkConfig, build
 from ..store.schemas import Words
-from ..text.growth import grow_tokenizer
 from ..text.tokenizer import Tokenizer, train_tokenizer
+from ..text.vocabulary_extension import grow_tokenizer
 from ..text.words import count_words
 from .borrowing import lent_vectors, rotate_onto
 from .history import empty_history, next_stage

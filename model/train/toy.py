@@ -12,12 +12,12 @@ from statistics import fmean
 from typing import Any
 
 from ..store.checkpoint import Checkpoint, build, zipped
+from ..teacher_forcing import Batch, make_batch
 from ..text.tokenizer import train_tokenizer
 from ..transformer import Config
-from .batches import Batch, make_batch
 from .evaluation import translate_all
 from .history import empty_history, snapshot, snapshot_steps
-from .learning import linear_rate, make_optimisers, train_step
+from .optimiser import linear_rate, make_optimisers, train_step
 
 STEPS = 600
 _BATCH, _RATE, _WARMUP = 48, 5e-3, 0.15

@@ -18,8 +18,8 @@ from . import resume, start
 from .batches import Examples
 from .decoder_examples import DecoderExamples
 from .history import watched_pairs
-from .learning import has_bfloat16
 from .loop import Run
+from .optimiser import has_bfloat16
 from .settings import Data, Pairs, Settings, make_plan
 
 _LOCK = "train.lock"

@@ -14,7 +14,7 @@ _PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="w
 <body style="margin: 16px; font-family: sans-serif; color: {ink}; background: {paper}">"""
 
 _MOUNT = """async ([place, encoded]) => {
-  const { mount, setPlotlyAddress } = await import("/main.js");
+  const { mount, setPlotlyAddress } = await import("/common/main.js");
   setPlotlyAddress("/plotly.js");
   const parent = document.getElementById(place)
     ?? document.body.appendChild(Object.assign(document.createElement("div"), { id: place }));

@@ -59,7 +59,7 @@ def test_a_views_files_are_asked_for_together_and_its_place_is_kept_meanwhile(de
     expect(root).to_have_attribute("data-loading", "正在绘图……")
     assert root.bounding_box()["height"] == 300
     desk.page.wait_for_timeout(500)
-    assert {route.request.url.rpartition("/")[2] for route in held} == set(files("matrix"))
+    assert {route.request.url.split("/", 3)[3] for route in held} == set(files("matrix"))
     for route in held:
         route.fallback()
     expect(root).to_have_attribute("data-shape", "2 2")

@@ -10,7 +10,8 @@ import torch
 from numpy.testing import assert_allclose
 
 from attention_lab.model import LabError
-from attention_lab.model.analysis import ablation, experiments, predictions
+from attention_lab.model.analysis import experiments, predictions
+from attention_lab.model.backends import ablation
 from attention_lab.model.backends.generation import search
 from attention_lab.model.backends.native import NativeBackend
 from attention_lab.model.backends.tracing import prepare, record

@@ -9,7 +9,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from attention_lab.model import Config, Probe, Transformer
-from attention_lab.model.train.batches import pad
+from attention_lab.model.teacher_forcing import pad
 from attention_lab.model.transformer import causal_mask, dropout, positional_encoding
 
 ids = st.lists(st.integers(1, 19), min_size=1, max_size=7)

@@ -1,4 +1,4 @@
-"""Generation one step at a time, with a beam search's tree. `web/decoding.js` plays it."""
+"""Generation one step at a time, with a beam search's tree. `web/figures/decoding.js` plays it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

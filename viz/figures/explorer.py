@@ -1,4 +1,4 @@
-"""Every head in a grid, with one opened as a map and as lines. `web/explorer.js` draws it."""
+"""Every head in a grid, with one opened as a map and as lines. `explorer.js` draws it."""
 
 import functools
 import hashlib

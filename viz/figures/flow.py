@@ -1,4 +1,4 @@
-"""Figure 1 of the paper, filled with one sentence's numbers. `web/flow.js` draws and plays it."""
+"""Figure 1 of the paper, filled with one sentence's numbers. `flow.js` draws and plays it."""
 
 import zlib
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Every matrix in the app: attention maps, vectors, tables of numbers. `web/map.js` draws them."""
+"""Every matrix in the app: attention maps, vectors, tables of numbers. `map.js` draws them."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from attention_lab.viz import texts
-
+from .. import texts
 from . import weights
 from .explorer import Explorer
 from .markup import Html, tag

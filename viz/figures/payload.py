@@ -2,6 +2,7 @@
 
 import base64
 import json
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,39 +13,42 @@ from typing import Any
 import numpy as np
 import plotly
 
-from attention_lab.viz import texts
-
+from .. import texts
 from . import style
 
 WEB = Path(__file__).parent.parent / "web"
 PLOTLY = Path(plotly.__file__).parent / "package_data" / "plotly.min.js"
 
-_IMPORT = re.compile(r'(?:from|import) "\./([\w.-]+\.js)"')
+_IMPORT = re.compile(r'(?:from|import) "(\.[\w./-]+\.js)"')
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """What `web/<view>.js` draws. The header may hold NumPy arrays."""
+    """What the view's script in `web/` draws. The header may hold NumPy arrays."""
 
     view: str
     header: Mapping[str, Any]
     body: bytes = b""
 
     def packed(self, language: str = "en") -> bytes:
-        """The bytes for `mount` in `web/main.js`, with the figures' own words in that language."""
+        """The bytes for `mount` in `main.js`, with the figures' own words in that language."""
         return pack(self.view, self.header, self.body, language)
 
 
 @cache
 def files(view: str) -> tuple[str, ...]:
-    """Every script and style sheet that a view needs, so that a browser can fetch them at once."""
-    scripts = [f"{view}.js"]
+    """Every script and style sheet that a view needs, so that a browser can fetch them at once.
+
+    The view's own script comes first. A large view has a folder to itself.
+    """
+    scripts = [f"{view if (WEB / view).is_dir() else 'figures'}/{view}.js"]
     for name in scripts:  # the list grows as imports are found
-        for imported in _IMPORT.findall((WEB / name).read_text(encoding="utf-8")):
+        for address in _IMPORT.findall((WEB / name).read_text(encoding="utf-8")):
+            imported = posixpath.normpath(posixpath.join(name, "..", address))
             if imported not in scripts:
                 scripts.append(imported)
     styles = [name.removesuffix(".js") + ".css" for name in reversed(scripts)]
-    return (*scripts, "style.css", *(name for name in styles if (WEB / name).exists()))
+    return (*scripts, "common/style.css", *(name for name in styles if (WEB / name).exists()))
 
 
 def pack(view: str, header: Mapping[str, object], body: bytes = b"", language: str = "en") -> bytes:

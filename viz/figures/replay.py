@@ -1,4 +1,4 @@
-"""A training run, replayed from its snapshots. `web/replay.js` plays it."""
+"""A training run, replayed from its snapshots. `web/figures/replay.js` plays it."""
 
 import math
 from collections.abc import Mapping, Sequence

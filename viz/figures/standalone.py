@@ -12,7 +12,7 @@ from .markup import Html, tag
 from .payload import WEB, files
 
 _TYPES = {"js": "text/javascript", "css": "text/css"}
-_RELATIVE = re.compile(r'(?<=["`])\./(?=[\w$])')  # as in `from "./map.js"`
+_RELATIVE = re.compile(r'(?<=["`])(\.\.?)/(?=[\w$])')  # as in `from "./map.js"`
 
 
 def document(
@@ -24,7 +24,7 @@ def document(
     views: Iterable[str] = (),
     language: str = "en",
 ) -> str:
-    """A page that runs `web/<entry>.js`, which may mount `views` and read `data` by name."""
+    """A page that runs `entry`'s script, which may mount `views` and read `data` by name."""
     own = files(entry)
     needed = dict.fromkeys([*own, *(name for view in sorted(views) for name in files(view))])
     blocks = (
@@ -33,20 +33,21 @@ def document(
         )
         for n, content in data.items()
     )
-    return Template(_read("page.html")).substitute(
+    return Template(_read("common/page.html")).substitute(
         language=html.escape(language),
         title=html.escape(title),
         style="\n".join(_read(name) for name in own if name.endswith(".css")),
         imports=json.dumps({"imports": {f"lab/{name}": _data_url(name) for name in needed}}),
         body=body,
         data="\n".join(blocks),
-        entry=f"{entry}.js",
+        entry=own[0],
     )
 
 
 def _data_url(name: str) -> str:
     """A script at a data URL has no folder, so its imports go through the page's import map."""
-    source = _RELATIVE.sub("lab/", _read(name))
+    folders = {".": f"lab/{name.partition('/')[0]}/", "..": "lab/"}
+    source = _RELATIVE.sub(lambda match: folders[match[1]], _read(name))
     return f"data:{_TYPES[name.rpartition('.')[2]]};charset=utf-8;base64,{_base64(source.encode())}"
 
 

@@ -1,4 +1,4 @@
-"""A switch for every head. `web/switches.js` draws them."""
+"""A switch for every head. `web/figures/switches.js` draws them."""
 
 from collections.abc import Iterable, Mapping
 

@@ -1,4 +1,4 @@
-"""The course as one HTML file that needs no server. `web/handout.js` plays it.
+"""The course as one HTML file that needs no server. `web/handout/handout.js` plays it.
 
 choices.py says what is worth recording, views.py records it, and sheets.py writes it as HTML.
 """
@@ -6,13 +6,12 @@ choices.py says what is worth recording, views.py records it, and sheets.py writ
 import json
 from collections.abc import Sequence
 
-from attention_lab.model import Backend, LabError
-from attention_lab.viz import texts as wording
-from attention_lab.viz.figures.markup import Html, tag
-from attention_lab.viz.figures.payload import PLOTLY
-from attention_lab.viz.figures.standalone import document
-from attention_lab.viz.lessons.common.course import PAGES
-
+from ...model import Backend, LabError
+from .. import texts as wording
+from ..figures.markup import Html, tag
+from ..figures.payload import PLOTLY
+from ..figures.standalone import document
+from ..lessons.common.course import PAGES
 from .views import Course
 
 __all__ = ["MOST_SENTENCES", "MOST_TOKENS", "build"]

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from attention_lab.viz.lessons.common import page as pages
-from attention_lab.viz.lessons.common.elements import Button, Control, written
-from attention_lab.viz.lessons.common.lesson import Lesson
-
+from ..lessons.common import page as pages
+from ..lessons.common.elements import Button, Control, written
+from ..lessons.common.lesson import Lesson
 from . import sheets
 
 Choices = dict[str, str]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from attention_lab.viz.figures.payload import Drawing
-from attention_lab.viz.lessons.common.lesson import Lesson
+from ..figures.payload import Drawing
+from ..lessons.common.lesson import Lesson
 
 _MOST_WRITTEN = 200  # a larger matrix shows a number only when pointed at, with three decimals
 _LEAST_RANGE = 0.25  # of its colours; below this, thousandths would show as bands

@@ -1,4 +1,4 @@
-"""A recorded lesson as HTML. `web/handout-controls.js` then brings its controls to life."""
+"""A recorded lesson as HTML. `web/handout/controls.js` then brings its controls to life."""
 
 import json
 import re
@@ -9,11 +9,11 @@ from latex2mathml.converter import convert as latex_to_mathml
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from attention_lab.viz.figures.markup import Html, tag
-from attention_lab.viz.lessons.common import elements
-from attention_lab.viz.lessons.common.elements import Button, Control, Element, Group, written
-from attention_lab.viz.lessons.common.lesson import Lesson
-from attention_lab.viz.texts import Words
+from ..figures.markup import Html, tag
+from ..lessons.common import elements
+from ..lessons.common.elements import Button, Control, Element, Group, written
+from ..lessons.common.lesson import Lesson
+from ..texts import Words
 
 
 def words(lesson: Lesson) -> Words:

@@ -15,12 +15,11 @@ from typing import Any, ParamSpec, TypeVar
 
 from cachetools import LRUCache
 
-from attention_lab.model import Backend
-from attention_lab.viz.lessons.common import page as pages
-from attention_lab.viz.lessons.common.course import PAGES
-from attention_lab.viz.lessons.common.lesson import Lesson
-from attention_lab.viz.lessons.common.work import LongWork, Outcome, Work, to_the_end
-
+from ...model import Backend
+from ..lessons.common import page as pages
+from ..lessons.common.course import PAGES
+from ..lessons.common.lesson import Lesson
+from ..lessons.common.work import LongWork, Outcome, Work, to_the_end
 from . import packing, sheets
 from .choices import ROUNDS, Choices, kinds, state_of
 

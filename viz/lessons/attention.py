@@ -2,15 +2,14 @@
 
 from functools import partial
 
-from attention_lab.model import Trace
-from attention_lab.model.analysis import maps
-from attention_lab.model.store import export
-from attention_lab.viz.figures.explorer import Explorer
-from attention_lab.viz.figures.offline import trace_page
-
+from ...model import Trace
+from ...model.analysis import maps
+from ...model.store import export
+from ..figures.explorer import Explorer
+from ..figures.offline import trace_page
 from .common import formulas, pickers
 from .common.course import BUNDLED
-from .common.exploring import ACROSS_HEADS, Lens, explore, explorer
+from .common.head_grid import ACROSS_HEADS, Lens, explore, explorer
 from .common.lesson import Lesson
 from .common.page import Page
 

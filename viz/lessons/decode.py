@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from attention_lab.model import Backend, Generation, Sampling, decoding
-from attention_lab.model.analysis import predictions
-from attention_lab.model.decoding import Branch, Ids
-from attention_lab.viz.figures import charts
-from attention_lab.viz.figures.decoding import decoding_steps
-
+from ...model import Backend, Generation, Sampling, decoding
+from ...model.analysis import predictions
+from ...model.decoding import Branch, Ids
+from ..figures import charts
+from ..figures.decoding import decoding_steps
 from .common import pickers
 from .common.course import BUNDLED
 from .common.lesson import Lesson

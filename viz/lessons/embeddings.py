@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from attention_lab.model import Backend, LabError, Transformer
-from attention_lab.model.analysis import embeddings
-from attention_lab.model.analysis.embeddings import Answer, Embeddings, Ranking, Term
-from attention_lab.viz.figures import charts, vectors
-from attention_lab.viz.figures.matrix import matrix
-
+from ...model import Backend, LabError, Transformer
+from ...model.text import embeddings
+from ...model.text.embeddings import Answer, Embeddings, Ranking, Term
+from ..figures import charts, vectors
+from ..figures.matrix import matrix
 from .common.course import BUNDLED, catalogue
 from .common.lesson import Lesson
 from .common.page import Page

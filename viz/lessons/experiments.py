@@ -1,9 +1,9 @@
 """Switch one part of the real model off, and compare before and after."""
 
-from attention_lab.model.analysis import ablation, experiments
-from attention_lab.model.transformer import Transformer
-from attention_lab.viz.figures import markup
-
+from ...model.analysis import experiments
+from ...model.backends import ablation
+from ...model.transformer import Transformer
+from ..figures import markup
 from .common import formulas, pickers
 from .common.course import BUNDLED
 from .common.lesson import NOTHING, Lesson

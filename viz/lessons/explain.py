@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from attention_lab.model import LabError
-from attention_lab.model.analysis import direct, patching, words
-from attention_lab.model.analysis.question import Question
-from attention_lab.model.decoding import Ids
-from attention_lab.viz.figures import explanations
-from attention_lab.viz.figures.explanations import Colouring, Head, Step
-from attention_lab.viz.figures.matrix import matrix
-from attention_lab.viz.figures.spreadsheet import as_csv, head_rows
-
-from .common import asking, pickers
-from .common.asking import Asked, signed
+from ...model import LabError
+from ...model.analysis import direct, patching, words
+from ...model.analysis.question import Question
+from ...model.decoding import Ids
+from ..figures import explanations
+from ..figures.explanations import Colouring, Head, Step
+from ..figures.matrix import matrix
+from ..figures.spreadsheet import as_csv, head_rows
+from .common import pickers, prediction_picker
 from .common.lesson import Lesson
 from .common.page import Page
+from .common.prediction_picker import Asked, signed
 
 _BARS = 9  # in the waterfall, before the rest are lumped together
 _TOKENS_ON_A_SCREEN = 24
@@ -26,9 +25,9 @@ _GRADIENT_PASSES = 100  # what integrated gradients usually costs, in forward pa
 
 
 def which_words(lesson: Lesson) -> None:
-    t, backend, asked = lesson.t, lesson.backend, asking.ask(lesson)
+    t, backend, asked = lesson.t, lesson.backend, prediction_picker.ask(lesson)
     question, tokens = asked.question, _labels(lesson, asked.question.source)
-    rollout = words.attention_rollout(backend, asking.trace(lesson, question), question)
+    rollout = words.attention_rollout(backend, prediction_picker.trace(lesson, question), question)
     # The figure goes above the progress bars, unless it would push them off the screen.
     above = lesson.answer() if len(tokens) <= _TOKENS_ON_A_SCREEN else None
     cost = {"passes": len(tokens), "tokens": question.length}
@@ -99,7 +98,7 @@ def _whole_translation(lesson: Lesson, asked: Asked) -> None:
 
 
 def which_heads(lesson: Lesson) -> None:
-    t, asked = lesson.t, asking.ask(lesson)
+    t, asked = lesson.t, prediction_picker.ask(lesson)
     try:
         found = lesson.compute(direct.direct_attribution, lesson.backend, asked.question)
     except LabError as error:
@@ -108,7 +107,7 @@ def which_heads(lesson: Lesson) -> None:
         lesson.say(t("not_linear"))
         lesson.button(t("patch_instead"), {"view": "cause"})
         return
-    head = asking.clicked_head(lesson, found.heads)
+    head = prediction_picker.clicked_head(lesson, found.heads)
     with lesson.answer():
         left, right = lesson.columns(3, 2)
         with left:
@@ -144,8 +143,11 @@ def _largest_parts(lesson: Lesson, found: direct.Direct) -> list[Step]:
 
 
 def is_it_the_cause(lesson: Lesson) -> None:
-    t, asked = lesson.t, asking.ask(lesson)
-    question, usual = asked.question, asking.own_example(lesson).get("other", lesson.text)
+    t, asked = lesson.t, prediction_picker.ask(lesson)
+    question, usual = (
+        asked.question,
+        prediction_picker.own_example(lesson).get("other", lesson.text),
+    )
     left, right = lesson.columns(3, 2)
     with left:
         text = lesson.text_box("other", t("other"), usual)
@@ -193,7 +195,7 @@ def _patch_heads(lesson: Lesson, question: Question, other: Ids) -> None:
     found = lesson.job(patching.patch_heads, lesson.backend, question, other, **cost)
     if found is None:
         return
-    head = asking.clicked_head(lesson, found.recovered)
+    head = prediction_picker.clicked_head(lesson, found.recovered)
     with lesson.answer():
         lesson.figure("heads", explanations.head_grid(found.recovered, head, _gap(lesson, found)))
         lesson.say(t("patched_heads"), small=True)
@@ -235,7 +237,7 @@ def _patch_positions(lesson: Lesson, question: Question, other: Ids) -> None:
 
 def _where_it_looked(lesson: Lesson, question: Question, head: Head) -> None:
     """The head's map, with a frame around the row that gives the answer."""
-    trace, kind = asking.trace(lesson, question), head[0]
+    trace, kind = prediction_picker.trace(lesson, question), head[0]
     queries, keys = trace.attention[kind].weights.shape[2:]
     row = queries - 1 if lesson.info.has_decoder else max(question.position, 0)
     outlines = [((row, row + 1), (0, keys), explanations.CHOSEN)]
@@ -261,5 +263,5 @@ def _labels(lesson: Lesson, ids: Ids, as_target: bool = False) -> list[str]:
 PAGE = Page(
     views={"words": which_words, "heads": which_heads, "cause": is_it_the_cause},
     tries=({"view": "heads"}, {"view": "cause", "by": "position"}),
-    sentence=lambda backend: asking.example(backend).get("sentence"),
+    sentence=lambda backend: prediction_picker.example(backend).get("sentence"),
 )

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from attention_lab.model import LabError
-from attention_lab.model.analysis import ablation, heads, importance
-from attention_lab.model.analysis.ablation import Off
-from attention_lab.model.analysis.sentences import MOST_SENTENCES, read_sentences
-from attention_lab.model.decoding import Ids
-from attention_lab.viz.figures import charts
-from attention_lab.viz.figures.explanations import head_grid
-from attention_lab.viz.figures.spreadsheet import as_csv, head_rows
-from attention_lab.viz.figures.switches import head_switches
-
+from ...model import LabError
+from ...model.analysis import heads, importance
+from ...model.backends import ablation
+from ...model.backends.ablation import Off
+from ...model.data.sentences import MOST_SENTENCES, read_sentences
+from ...model.decoding import Ids
+from ..figures import charts
+from ..figures.explanations import head_grid
+from ..figures.spreadsheet import as_csv, head_rows
+from ..figures.switches import head_switches
 from .common import examples, pickers
-from .common.exploring import Lens, explore, explorer
+from .common.head_grid import Lens, explore, explorer
 from .common.lesson import NOTHING, Lesson
 from .common.outcome import own_task, show_outcome
 from .common.page import Page

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from attention_lab.model import LabError
-from attention_lab.model.analysis import simulations
-from attention_lab.model.trace import Attention, site
-from attention_lab.model.transformer import attention, split_heads
-from attention_lab.viz.figures import charts, markup, style
-from attention_lab.viz.figures.matrix import matrix
-from attention_lab.viz.figures.payload import Drawing
-
+from ...model import LabError
+from ...model.analysis import simulations
+from ...model.trace import Attention, site
+from ...model.transformer import attention, split_heads
+from ..figures import charts, markup, style
+from ..figures.matrix import matrix
+from ..figures.payload import Drawing
 from .common import formulas, pickers
 from .common.lesson import Lesson
 from .common.page import Page

@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from attention_lab.model import Backend, Trace
-from attention_lab.model.analysis import experiments, predictions, simulations
-from attention_lab.model.decoding import Ids
-from attention_lab.model.transformer import DecoderLayer, EncoderLayer, FeedForward
-from attention_lab.viz.figures import charts, style
-from attention_lab.viz.figures.diagram import Block, Stack, architecture
-from attention_lab.viz.figures.matrix import matrix
-
+from ...model import Backend, Trace
+from ...model.analysis import experiments, predictions, simulations
+from ...model.decoding import Ids
+from ...model.transformer import DecoderLayer, EncoderLayer, FeedForward
+from ..figures import charts, style
+from ..figures.diagram import Block, Stack, architecture
+from ..figures.matrix import matrix
 from .common import pickers
 from .common.course import BUNDLED
 from .common.lesson import Lesson

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from attention_lab.model import Trace
-from attention_lab.model.analysis import ablation, experiments, predictions
-from attention_lab.model.transformer import causal_mask, padding_mask
-from attention_lab.viz import texts
-from attention_lab.viz.figures import markup
-
+from ...model import Trace
+from ...model.analysis import experiments, predictions
+from ...model.backends import ablation
+from ...model.transformer import causal_mask, padding_mask
+from .. import texts
+from ..figures import markup
 from .common import formulas, pickers
 from .common.course import BUNDLED
 from .common.lesson import Batch, Lesson

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from attention_lab.model import decoding
-from attention_lab.model.analysis.flow import MOST_TOKENS, VECTORS
-from attention_lab.model.backends.architecture import Architecture
-from attention_lab.model.decoding import Ids
-from attention_lab.viz.figures import charts
-from attention_lab.viz.figures.diagram import architecture
-
+from ...model import decoding
+from ...model.analysis.flow import MOST_TOKENS, VECTORS
+from ...model.backends.architecture import Architecture
+from ...model.decoding import Ids
+from ..figures import charts
+from ..figures.diagram import architecture
 from .common import examples, pickers
 from .common.blocks import stack_of_blocks
 from .common.course import BUNDLED, catalogue

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from attention_lab.model import Transformer
-from attention_lab.model.analysis import simulations
-from attention_lab.model.transformer import positional_encoding
-from attention_lab.viz.figures import charts, vectors
-from attention_lab.viz.figures.matrix import matrix
-from attention_lab.viz.figures.payload import Drawing
-
+from ...model import Transformer
+from ...model.analysis import simulations
+from ...model.transformer import positional_encoding
+from ..figures import charts, vectors
+from ..figures.matrix import matrix
+from ..figures.payload import Drawing
 from .common import examples, formulas, pickers
 from .common.course import BUNDLED
 from .common.lesson import Lesson

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from attention_lab.model.train import history, learning, toy
-from attention_lab.model.train.toy import Progress, Recipe
-from attention_lab.viz.figures import charts
-from attention_lab.viz.figures.matrix import head_map
-
+from ...model.analysis.heads import aligning_head
+from ...model.train import optimiser, toy
+from ...model.train.toy import Progress, Recipe
+from ..figures import charts
+from ..figures.matrix import head_map
 from .common import pickers
 from .common.course import OWN_MODEL
 from .common.lesson import Lesson
@@ -43,7 +43,7 @@ def train(lesson: Lesson) -> None:
     lesson.explain(
         r"\mathcal{L} = -\frac{1}{n} \sum_t \sum_y q_t(y) \log P(y \mid y_{<t}, x)",
         toy.train,
-        learning.train_step,
+        optimiser.train_step,
     )
 
 
@@ -67,7 +67,7 @@ def _show(lesson: Lesson, progress: Progress) -> None:
     with right:
         row = [watched["text"], progress.right, watched["translation"][:40]]
         lesson.table([row], [t("unseen_input"), t("right"), t("answer_now")])
-        layer, head = history.aligning_head(watched)
+        layer, head = aligning_head(watched)
         labels = pickers.snapshot_rows(watched), watched["source"]
         figure = head_map(
             watched["cross"][layer][head],

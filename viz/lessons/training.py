@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from attention_lab.model import Backend, Trace
-from attention_lab.model.analysis import experiments, predictions, simulations
-from attention_lab.model.backends import tracing
-from attention_lab.model.decoding import Ids
-from attention_lab.model.train import history, learning
-from attention_lab.model.transformer import dropout
-from attention_lab.viz.figures import charts, markup
-from attention_lab.viz.figures.matrix import matrix
-from attention_lab.viz.figures.replay import Frame, training_replay
-
+from ...model import Backend, Trace, teacher_forcing
+from ...model.analysis import experiments, predictions, simulations
+from ...model.analysis.heads import aligning_head
+from ...model.backends import tracing
+from ...model.decoding import Ids
+from ...model.train import optimiser
+from ...model.transformer import dropout
+from ..figures import charts, markup
+from ..figures.matrix import matrix
+from ..figures.replay import Frame, training_replay
 from .common import pickers
 from .common.course import BUNDLED
 from .common.lesson import Lesson
@@ -96,7 +96,7 @@ def gradients(lesson: Lesson) -> None:
         lesson.figure("gradients", chart)
     lesson.explain(
         r"\theta \leftarrow \theta - \eta\; \mathrm{Adam}(\nabla_\theta \mathcal{L})",
-        learning.batch_loss,
+        teacher_forcing.batch_loss,
         experiments.gradient_norms,
     )
 
@@ -134,7 +134,7 @@ def smoothing(lesson: Lesson) -> None:
     lesson.explain(
         r"q(y) = (1 - \varepsilon)\,[y = y^*] + \varepsilon / |V|, \qquad "
         r"\mathcal{L} = -\sum_y q(y) \log p(y)",
-        learning.smoothed_loss,
+        teacher_forcing.smoothed_loss,
     )
 
 
@@ -183,12 +183,12 @@ def schedule(lesson: Lesson) -> None:
     left, right = lesson.columns(1, 1)
     with left:
         steps = np.linspace(1, 100_000, 201)
-        paper = {"": (steps, [learning.paper_rate(step) for step in steps])}
+        paper = {"": (steps, [optimiser.paper_rate(step) for step in steps])}
         lesson.figure("paper", charts.lines(paper, title=t("paper_schedule"), **axes))
     lesson.explain(
         r"\eta = d_{\mathrm{model}}^{-0.5} \cdot "
         r"\min(\mathit{step}^{-0.5},\ \mathit{step} \cdot \mathit{warmup}^{-1.5})",
-        learning.paper_rate,
+        optimiser.paper_rate,
     )
     lesson.needs(recorded, "history")
     with right:
@@ -204,7 +204,7 @@ def replay(lesson: Lesson) -> None:
     with lesson.row():
         texts = {i: sentence["text"] for i, sentence in enumerate(final)}
         chosen = lesson.select("watched", t("watched"), texts, min(1, len(final) - 1), width=460)
-        best_layer, best_head = history.aligning_head(final[chosen])
+        best_layer, best_head = aligning_head(final[chosen])
         layer = lesson.index("layer", t("layer"), layers, best_layer)
         head = lesson.index("head", t("head"), heads, best_head)
     frames = []
@@ -232,7 +232,7 @@ def replay(lesson: Lesson) -> None:
     lesson.figure("replay", figure)
     lesson.explain(
         r"\mathcal{L} = -\frac{1}{n} \sum_t \sum_y q_t(y) \log P(y \mid y_{<t}, x)",
-        history.aligning_head,
+        aligning_head,
     )
 
 

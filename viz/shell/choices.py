@@ -10,8 +10,8 @@ from urllib.parse import quote_plus
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from attention_lab.viz.lessons.common.course import is_tied
-from attention_lab.viz.lessons.common.elements import written
+from ..lessons.common.course import is_tied
+from ..lessons.common.elements import written
 
 OF_THE_SHELL = {"lang", "model", "lecture", "reveal", "room_text", "room_model"}
 _ON_EVERY_PAGE = {*OF_THE_SHELL, "text", "chat", "target", "kind", "layer", "head"}
@@ -95,13 +95,13 @@ class Choices:
         return "" if name in _ON_EVERY_PAGE else page or self.page, name
 
 
-def mine() -> Choices:
+def of_visitor() -> Choices:
     if "choices" not in st.session_state:
         st.session_state["choices"] = Choices()
     return st.session_state["choices"]
 
 
 def _went_through_history() -> bool:
-    """By Back or Forward, or by a link that `web/history.js` followed in the same way."""
+    """By Back or Forward, or by a link that `web/shell/history.js` followed in the same way."""
     context = get_script_run_ctx()
     return bool(context and context.is_history_navigation)

@@ -1,4 +1,4 @@
-"""The one Streamlit component, through which all data reaches `web/component.js`."""
+"""The one Streamlit component, through which all data reaches `web/shell/component.js`."""
 
 from functools import cache
 from typing import Any
@@ -26,6 +26,6 @@ def mount(key: str, data: bytes) -> None:
 
     def take_choices() -> None:
         sent = st.session_state[key].get("choices")
-        choices.mine().put(sent if isinstance(sent, dict) else {})
+        choices.of_visitor().put(sent if isinstance(sent, dict) else {})
 
     _component()(key=key, data=data, on_choices_change=take_choices)

@@ -6,8 +6,8 @@ from functools import partial
 
 import streamlit as st
 
-from attention_lab.viz.figures.markup import tag
-from attention_lab.viz.lessons.common.elements import (
+from ..figures.markup import tag
+from ..lessons.common.elements import (
     Button,
     Control,
     Download,
@@ -18,8 +18,7 @@ from attention_lab.viz.lessons.common.elements import (
     Job,
     Upload,
 )
-from attention_lab.viz.texts import Words
-
+from ..texts import Words
 from . import choices, component, host, progress, widgets
 from .runner.messages import Request
 
@@ -85,7 +84,7 @@ class Painter:
         def take_text() -> None:
             if file := st.session_state[key]:
                 try:
-                    choices.mine().put({upload.name: file.getvalue().decode("utf-8-sig")})
+                    choices.of_visitor().put({upload.name: file.getvalue().decode("utf-8-sig")})
                 except UnicodeDecodeError:
                     st.session_state["message"] = self.t("not_utf8", name=file.name)
 
@@ -101,7 +100,7 @@ def notice(text: str, kind: str = "") -> None:
 
 
 def _press(button: Button) -> None:
-    choices.mine().put(button.choices, button.page)
+    choices.of_visitor().put(button.choices, button.page)
     st.session_state["go_to"] = button.page
 
 

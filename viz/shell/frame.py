@@ -5,29 +5,27 @@ from functools import cache, partial
 
 import streamlit as st
 
-from attention_lab.viz import texts
-from attention_lab.viz.figures import payload
-from attention_lab.viz.figures.markup import tag
-from attention_lab.viz.lessons.common.course import BLOCKS, HOME, PAGES
-from attention_lab.viz.lessons.common.elements import Control
-from attention_lab.viz.texts import Words
-
+from .. import texts
+from ..figures import payload
+from ..figures.markup import tag
+from ..lessons.common.course import BLOCKS, HOME, PAGES
+from ..lessons.common.elements import Control
+from ..texts import Words
 from . import (
     choices,
     component,
     host,
     lecture,
     lesson_page,
+    private_streamlit,
     sharing,
-    stale_widgets,
-    static_files,
     widgets,
 )
 
 
 def navigate() -> None:
-    stale_widgets.forget()
-    language = choices.mine().next_language()
+    private_streamlit.forget()
+    language = choices.of_visitor().next_language()
     if language not in texts.languages():
         language = _browser_language()
     t = Words(language, "frame")
@@ -48,8 +46,8 @@ def navigate() -> None:
 
 
 def _show(name: str, t: Words, pages: dict[str, st.Page]) -> None:
-    mine, is_new_visit = choices.mine(), not choices.mine().page
-    mine.arrive(name)
+    chosen, is_new_visit = choices.of_visitor(), not choices.of_visitor().page
+    chosen.arrive(name)
     host.running.visitor()
     place = lecture.place()
     if place and (destination := lecture.open_bare_link(place, is_new_visit)) != name:
@@ -82,7 +80,7 @@ def _icon() -> str:
 @cache
 def _style(in_lecture: bool) -> str:
     names = ["page.css", "lecture.css"] if in_lecture else ["page.css"]
-    rules = "".join((static_files.SHELL / name).read_text(encoding="utf-8") for name in names)
+    rules = "".join((payload.WEB / "shell" / name).read_text(encoding="utf-8") for name in names)
     return f"<style>{rules}</style>"
 
 
@@ -95,12 +93,12 @@ def _header(name: str, language: str) -> str:
 
 
 def _browser_settings(t: Words, place: lecture.Place | None) -> bytes:
-    """For `web/component.js`."""
+    """For `web/shell/component.js`."""
     settings = {
         "language": t.language,
         "translations": texts.table(t.language, "streamlit"),
         "paths": ["" if name == HOME else name for name in PAGES],
-        "preload": payload.files("flow" if choices.mine().page == HOME else "explorer"),
+        "preload": payload.files("flow" if choices.of_visitor().page == HOME else "explorer"),
         "scrolls": st.session_state.get("scrolls", 0),
         "stops": lecture.stops_for_browser() if place else None,
     }

@@ -8,8 +8,7 @@ from cachetools import LRUCache
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from attention_lab.viz.lessons.common.course import BUNDLED
-
+from ..lessons.common.course import BUNDLED
 from . import stops
 from .runner.jobs import Jobs
 from .runner.messages import Budget

@@ -1,15 +1,14 @@
-"""The lecture on the projector. `web/lecture.js` moves from stop to stop, by changing the URL."""
+"""The lecture on the projector. `lecture.js` moves from stop to stop, by changing the URL."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
 
-from attention_lab.viz.figures.markup import tag
-from attention_lab.viz.lessons.common.course import HOME
-from attention_lab.viz.lessons.common.elements import Element, Figure, Group, Html
-from attention_lab.viz.texts import Words
-
+from ..figures.markup import tag
+from ..lessons.common.course import HOME
+from ..lessons.common.elements import Element, Figure, Group, Html
+from ..texts import Words
 from . import choices, host
 from .stops import Stop, in_language
 
@@ -30,41 +29,43 @@ class Place:
 
 def place() -> Place | None:
     """None outside the lecture."""
-    mine, stops = choices.mine(), host.running.stops
+    chosen, stops = choices.of_visitor(), host.running.stops
     by_number = {str(number): stop for number, stop in enumerate(stops, start=1)}
-    number = mine.get("lecture")
+    number = chosen.get("lecture")
     if number is None or number not in by_number:
         return None
-    return Place(int(number), by_number[number], mine.get("reveal") == "1")
+    return Place(int(number), by_number[number], chosen.get("reveal") == "1")
 
 
 def begin() -> None:
-    choices.mine().put({"lecture": 1})
+    choices.of_visitor().put({"lecture": 1})
     st.session_state["go_to"] = _open(host.running.stops[0])
 
 
 def open_bare_link(at: Place, is_new_visit: bool) -> str:
     """A link such as `/?lecture=3` names a stop and not its view. Returns the page to show."""
-    mine = choices.mine()
-    bare = "lecture" in mine.arrived and mine.arrived <= {
+    chosen = choices.of_visitor()
+    bare = "lecture" in chosen.arrived and chosen.arrived <= {
         "lecture",
         "reveal",
         "lang",
         "text",
         "model",
     }
-    if bare and (is_new_visit or mine.page == HOME):
+    if bare and (is_new_visit or chosen.page == HOME):
         return _open(at.stop)
-    return mine.page
+    return chosen.page
 
 
 def _open(stop: Stop) -> str:
-    mine, changes = choices.mine(), dict[str, str | None](stop.choices)
+    chosen, changes = choices.of_visitor(), dict[str, str | None](stop.choices)
     for name in "text", "model":
-        if name in changes and mine.get(name) != changes[name]:
-            changes[f"room_{name}"] = mine.get(name) or "-"
-    mine.forget_page(stop.page)
-    mine.correct({"kind": None, "layer": None, "head": None, "target": None, **changes}, stop.page)
+        if name in changes and chosen.get(name) != changes[name]:
+            changes[f"room_{name}"] = chosen.get(name) or "-"
+    chosen.forget_page(stop.page)
+    chosen.correct(
+        {"kind": None, "layer": None, "head": None, "target": None, **changes}, stop.page
+    )
     return stop.page
 
 

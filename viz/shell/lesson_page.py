@@ -4,18 +4,17 @@ from functools import partial
 
 import streamlit as st
 
-from attention_lab.viz import texts
-from attention_lab.viz.figures.markup import tag
-from attention_lab.viz.lessons.common.elements import Button, Control, Recording
-from attention_lab.viz.texts import Words
-
+from .. import texts
+from ..figures.markup import tag
+from ..lessons.common.elements import Button, Control, Recording
+from ..texts import Words
 from . import choices, drawing, host, lecture, models, progress, teachers, widgets
 from .drawing import Painter
 from .runner.messages import ModelName, Request, WorkerLost
 
 
 def show(page: str, t: Words, place: lecture.Place | None) -> None:
-    mine = choices.mine()
+    visitors_choices = choices.of_visitor()
     top, notices = drawing.row(key="top"), st.container(key="notices")
     waiting = notices.empty()
     if "model_in_use" not in st.session_state:
@@ -26,9 +25,9 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
         waiting.progress(0.0, t("job_waiting", place=ahead) if ahead else t("model_runs"))
 
     def record(model: ModelName) -> tuple[Request, Recording]:
-        request = Request(page, model, t.language, mine.for_lesson())
+        request = Request(page, model, t.language, visitors_choices.for_lesson())
         return progress.record_with_jobs(
-            request, show_queue, start_training="reveal" in mine.arrived
+            request, show_queue, start_training="reveal" in visitors_choices.arrived
         )
 
     previous = st.session_state.get("model_in_use", host.running.default_model)
@@ -44,11 +43,13 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
     picker = models.picker(request.model.name, t.language)
     controls = recording.controls() | {"model": picker}
 
-    if nonsense := nonsense + mine.reject(recording.rejected):
+    if nonsense := nonsense + visitors_choices.reject(recording.rejected):
         problems.append(t("bad_link", names=", ".join(nonsense)))
-    of_the_shell = {name: text for name in sorted(choices.OF_THE_SHELL) if (text := mine.get(name))}
+    of_the_shell = {
+        name: text for name in sorted(choices.OF_THE_SHELL) if (text := visitors_choices.get(name))
+    }
     url = recording.used | of_the_shell
-    mine.write_url(url)
+    visitors_choices.write_url(url)
 
     painter = Painter(request, t)
     with top:
@@ -78,16 +79,16 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
 
 
 def _reject_shell_choices(place: lecture.Place | None) -> list[str]:
-    mine, wrong = choices.mine(), []
-    if mine.get("lang") not in (None, *texts.languages()):
+    visitors_choices, wrong = choices.of_visitor(), []
+    if visitors_choices.get("lang") not in (None, *texts.languages()):
         wrong.append("lang")
-    if (name := mine.get("model")) is not None and not models.is_allowed(name):
+    if (name := visitors_choices.get("model")) is not None and not models.is_allowed(name):
         wrong.append("model")
-    if mine.get("lecture") is not None and place is None:
+    if visitors_choices.get("lecture") is not None and place is None:
         wrong.append("lecture")
-    mine.correct(dict.fromkeys(wrong))
+    visitors_choices.correct(dict.fromkeys(wrong))
     if place is None:
-        mine.correct(dict.fromkeys(lecture.CHOICES))
+        visitors_choices.correct(dict.fromkeys(lecture.CHOICES))
     return wrong
 
 
@@ -105,12 +106,12 @@ def _footer(recording: Recording, painter: Painter, controls: dict[str, Control]
 
 def _try(button: Button, controls: dict[str, Control]) -> None:
     """The prompts were written for a page on which nothing else has been changed."""
-    mine = choices.mine()
+    visitors_choices = choices.of_visitor()
     changes = {"kind": None, "layer": None, "head": None, **button.choices}
     if changes.get("model") == host.running.default_model:
         changes["model"] = None
-    mine.forget_page(mine.page)
-    mine.put(changes)
+    visitors_choices.forget_page(visitors_choices.page)
+    visitors_choices.put(changes)
     st.session_state["before_try"] = {name: control.value for name, control in controls.items()}
     st.session_state["tried"] = set(button.choices)
     st.session_state["scrolls"] = st.session_state.get("scrolls", 0) + 1

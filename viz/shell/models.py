@@ -9,10 +9,9 @@ from typing import TypeVar
 
 from streamlit.delta_generator import DeltaGenerator
 
-from attention_lab.viz.lessons.common.course import BUNDLED, OWN_MODEL, catalogue
-from attention_lab.viz.lessons.common.elements import Control
-from attention_lab.viz.texts import Words
-
+from ..lessons.common.course import BUNDLED, OWN_MODEL, catalogue
+from ..lessons.common.elements import Control
+from ..texts import Words
 from . import choices, host
 from .runner.messages import ModelName, Refusal, StillLoading
 
@@ -62,9 +61,13 @@ def with_chosen(
 
     If that model cannot be had, the visitor is told why and keeps the one that they had.
     """
-    t, mine, default = Words(language, "models"), choices.mine(), host.running.default_model
+    t, visitors_choices, default = (
+        Words(language, "models"),
+        choices.of_visitor(),
+        host.running.default_model,
+    )
     problems = []
-    for name in dict.fromkeys([(mine.get("model") or "").strip() or default, previous]):
+    for name in dict.fromkeys([(visitors_choices.get("model") or "").strip() or default, previous]):
         try:
             result = _once_loaded(use, name, t, waiting)
             break
@@ -74,7 +77,7 @@ def with_chosen(
         name = BUNDLED
         result = use(ModelName(name))
     if problems:
-        mine.correct({"model": None if name == default else name})
+        visitors_choices.correct({"model": None if name == default else name})
     return result, problems
 
 

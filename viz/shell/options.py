@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from attention_lab.commands.common import number
+from ...cli.common import number
 
 APP = Path(__file__).resolve().parents[2] / "app.py"
 

@@ -6,10 +6,9 @@ from functools import partial
 
 import streamlit as st
 
-from attention_lab.viz.figures.markup import tag
-from attention_lab.viz.lessons.common.elements import Job, Recording
-from attention_lab.viz.texts import Words
-
+from ..figures.markup import tag
+from ..lessons.common.elements import Job, Recording
+from ..texts import Words
 from . import host
 from .runner.jobs import Run
 from .runner.messages import JobState, ModelName, Request

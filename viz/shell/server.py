@@ -20,12 +20,11 @@ from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from attention_lab.commands.common import OneLineParser, note
-from attention_lab.viz.lessons.common.course import HOME
-from attention_lab.viz.lessons.common.elements import Recording
-
+from ..lessons.common.course import HOME
+from ..lessons.common.elements import Recording
 from . import host, options, sharing, static_files, stops
 from .runner.messages import ModelName, Refusal, Request, StillLoading, WorkerLost
+from .terminal import OneLineParser, note
 
 _ONE_HEAD = re.compile(r"/api/weights/(\w+)/(\d{1,4})/(\d{1,4})")
 _SECONDS_BETWEEN_COLLECTIONS = 10

@@ -9,7 +9,7 @@ import psutil
 import segno
 import streamlit as st
 
-from attention_lab.viz.figures.markup import tag
+from ..figures.markup import tag
 
 _BRIDGES = ("docker", "br-", "veth", "vEthernet", "vm", "virbr")  # of containers and machines
 

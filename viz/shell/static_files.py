@@ -10,17 +10,15 @@ import streamlit as st
 from starlette.datastructures import Headers
 from starlette.responses import Response
 
-from attention_lab.viz.figures.payload import PLOTLY, WEB
+from ..figures.payload import PLOTLY, WEB
 
-SHELL = Path(__file__).with_name("web")
 _STREAMLIT = Path(st.__file__).with_name("static")
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
 @cache
 def _own() -> dict[str, Path]:
-    files = {f"web/{path.name}": path for path in WEB.iterdir()}
-    files |= {f"shell/{path.name}": path for path in SHELL.iterdir()}
+    files = {path.relative_to(WEB).as_posix(): path for path in WEB.glob("*/*")}
     return files | {"plotly.js": PLOTLY}
 
 

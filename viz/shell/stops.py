@@ -9,9 +9,9 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgspec
 
-from attention_lab.viz.lessons.common.course import HOME, PAGES
-from attention_lab.viz.lessons.common.elements import Recording
-from attention_lab.viz.texts import ASSETS, languages
+from ..lessons.common.course import HOME, PAGES
+from ..lessons.common.elements import Recording
+from ..texts import ASSETS, languages
 
 FORMAT = 1
 BUILT_IN = ASSETS / "lecture.toml"

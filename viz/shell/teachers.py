@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from attention_lab.viz.figures.markup import tag
-from attention_lab.viz.texts import Words
-
+from ..figures.markup import tag
+from ..texts import Words
 from . import choices, drawing, host, lecture, stops
 from .runner.messages import ModelName, Request
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from attention_lab.viz.lessons.common.elements import Control
-
+from ..lessons.common.elements import Control
 from . import choices
 
 _SLIDER_WIDTH = 150
@@ -23,7 +22,9 @@ def draw(control: Control) -> None:
     key = _key(control)
 
     def changed() -> None:
-        choices.mine().put({control.name: st.session_state[key], **dict.fromkeys(control.resets)})
+        choices.of_visitor().put(
+            {control.name: st.session_state[key], **dict.fromkeys(control.resets)}
+        )
 
     _DRAW[control.kind](control, key=key, on_change=changed)
 
@@ -35,7 +36,7 @@ def _key(control: Control) -> str:
     as by Back, a new key makes a new widget. Writing to the old one would not do: in a closed
     pop-up it hears nothing, and later reports its stale value as if the visitor had chosen it.
     """
-    look = (choices.mine().page, control.kind, control.label, control.options, control.limits)
+    look = (choices.of_visitor().page, control.kind, control.label, control.options, control.limits)
     widget = st.session_state.setdefault("widgets", {}).setdefault(control.name, _Widget(look))
     held = st.session_state.get(f"{widget.generation}-choice-{control.name}", control.value)
     if widget.look != look or held != control.value:
@@ -100,7 +101,7 @@ def _lines(control: Control, **binding: Any) -> None:
 
 
 def _sentence(control: Control, **binding: Any) -> None:
-    """It grows with its lines. `web/typing.js` makes Enter submit it."""
+    """It grows with its lines. `web/shell/typing.js` makes Enter submit it."""
     st.text_area(control.label, control.value, height="content", **binding)
 
 

@@ -6,7 +6,7 @@ import torch
 
 from attention_lab import model
 from attention_lab.model.analysis import importance
-from attention_lab.model.analysis.slices import finish
+from attention_lab.model.progress import finish
 from tests.model.backends.families import WORKING, byte_tokenizer, tiny, transformers
 
 # These squash their logits, scale their updates, and project before their output layer.

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attention_lab.model import LabError
-from attention_lab.model.analysis import embeddings
-from attention_lab.model.analysis.expression import parse
+from attention_lab.model.text import embeddings
+from attention_lab.model.text.word_arithmetic import parse
 
 VALUES = {"a": 2, "bb": 30, "猫": 500}
 sums = st.recursive(

@@ -12,8 +12,8 @@ from attention_lab import model
 from attention_lab.model import LabError
 from attention_lab.model.analysis import question as questions
 from attention_lab.model.analysis import words
-from attention_lab.model.analysis.slices import finish
 from attention_lab.model.backends.native import NativeBackend
+from attention_lab.model.progress import finish
 from tests.conftest import BERT, GPT2, SMOL, T5, command, hub_model, labels
 from tests.model.analysis.oracles import FULL_GPT2, SST2, inputs_of, plain
 

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 
 from attention_lab import model
 from attention_lab.model.analysis import heads, importance
-from attention_lab.model.analysis.ablation import head_names
-from attention_lab.model.analysis.slices import finish
+from attention_lab.model.backends.ablation import head_names
 from attention_lab.model.backends.tracing import record
+from attention_lab.model.progress import finish
 from attention_lab.model.trace import softmax
 from tests.conftest import BERT, GPT2, hub_model, labels
 from tests.model.analysis.oracles import FULL_GPT2, SST2

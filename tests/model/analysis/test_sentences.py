@@ -1,7 +1,7 @@
 import pytest
 
 from attention_lab.model import LabError
-from attention_lab.model.analysis.sentences import read_sentences
+from attention_lab.model.data.sentences import read_sentences
 
 SENTENCES = ["Well, I like tea.", 'She said "no".', "我是学生。"]
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from attention_lab.model import LabError
 from attention_lab.model.store import checkpoint
 from attention_lab.model.text.cleaning import normalise
-from attention_lab.model.text.growth import grow_tokenizer
 from attention_lab.model.text.tokenizer import train_tokenizer
 from attention_lab.model.text.tokens import label_tokens
+from attention_lab.model.text.vocabulary_extension import grow_tokenizer
 from tests.conftest import FORMAT_1, labels
 
 

@@ -14,7 +14,7 @@ import pyarrow.parquet
 import pytest
 
 from attention_lab.model import LabError
-from attention_lab.model.train.corpus import read_pairs
+from attention_lab.model.data.corpus import read_pairs
 
 PAIRS = [
     ("Hello, Tom.", "你好，汤姆。"),
@@ -199,7 +199,7 @@ def test_sheets_that_are_not_read_are_named(tmp_path):
 
 
 def test_the_heavy_readers_are_imported_only_when_used_and_named_if_missing(tmp_path, monkeypatch):
-    check = "import attention_lab.model.train.corpus, sys; print('openpyxl' in sys.modules)"
+    check = "import attention_lab.model.data.corpus, sys; print('openpyxl' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check]).strip() == b"False"
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(LabError, match=r"\[corpora\]"):

@@ -1,5 +1,5 @@
-from attention_lab.model.analysis.slices import finish
 from attention_lab.model.backends.native import NativeBackend
+from attention_lab.model.progress import finish
 from attention_lab.model.train import toy
 from attention_lab.model.train.toy import Recipe
 

@@ -10,11 +10,12 @@ import pytest
 import torch
 
 from attention_lab import model
-from attention_lab.model import Config, LabError
+from attention_lab.model import Config, LabError, teacher_forcing
 from attention_lab.model.store import checkpoint
+from attention_lab.model.teacher_forcing import make_batch
 from attention_lab.model.text.tokenizer import train_tokenizer
-from attention_lab.model.train import learning, loop, resume, training
-from attention_lab.model.train.batches import Examples, make_batch
+from attention_lab.model.train import loop, optimiser, resume, training
+from attention_lab.model.train.batches import Examples
 from attention_lab.model.train.settings import Settings
 from benchmarks.harness import APP
 from tests.conftest import FORMAT_1
@@ -39,7 +40,7 @@ def test_label_smoothing_equals_a_sum_by_hand_and_ignores_padding(padding):
     logits = torch.randn(2 + padding, 5, generator=torch.Generator().manual_seed(0))
     targets = torch.tensor([[0.08, 0.68, 0.08, 0.08, 0.08], [0.08, 0.08, 0.08, 0.08, 0.68]])
     by_hand = -(targets * logits[:2].log_softmax(-1)).sum() / 2
-    loss = learning.smoothed_loss(logits, torch.tensor([1, 4] + [0] * padding), 0.4)
+    loss = teacher_forcing.smoothed_loss(logits, torch.tensor([1, 4] + [0] * padding), 0.4)
     assert loss == pytest.approx(by_hand)
 
 
@@ -48,8 +49,8 @@ def test_the_gradient_written_by_hand_equals_autograds():
     expected = torch.tensor([1, 4, 4, 9, 49, 7])
     ours, theirs = logits.clone().requires_grad_(), logits.clone().requires_grad_()
     losses = (
-        learning._LossInBfloat16.apply(ours, expected, 0.2),
-        learning.smoothed_loss(theirs, expected, 0.2),
+        optimiser._LossInBfloat16.apply(ours, expected, 0.2),
+        teacher_forcing.smoothed_loss(theirs, expected, 0.2),
     )
     (3 * sum(losses)).backward()
     torch.testing.assert_close(*losses)
@@ -57,9 +58,9 @@ def test_the_gradient_written_by_hand_equals_autograds():
 
 
 def test_both_schedules_peak_where_warm_up_ends():
-    assert max(range(1, 9000), key=learning.paper_rate) == 4000
-    assert learning.paper_rate(4000) == pytest.approx(1 / math.sqrt(512 * 4000))
-    ours = [learning.linear_rate(step, 100, 0.5, 0.2) for step in range(1, 101)]
+    assert max(range(1, 9000), key=optimiser.paper_rate) == 4000
+    assert optimiser.paper_rate(4000) == pytest.approx(1 / math.sqrt(512 * 4000))
+    ours = [optimiser.linear_rate(step, 100, 0.5, 0.2) for step in range(1, 101)]
     assert (np.argmax(ours) + 1, max(ours)) == (20, 0.5)
     assert 0 < ours[-1] < 0.01
 
@@ -206,7 +207,7 @@ def test_bfloat16_is_used_only_where_the_hardware_has_it(pairs, tmp_path, monkey
 
     def spy(*arguments, bfloat16):
         used.append(bfloat16)
-        return learning.train_step(*arguments, bfloat16=bfloat16)
+        return optimiser.train_step(*arguments, bfloat16=bfloat16)
 
     monkeypatch.setattr(loop, "train_step", spy)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})

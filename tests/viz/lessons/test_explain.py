@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from attention_lab import model
 from attention_lab.model.analysis.question import Question, answer_id, run
-from attention_lab.viz.lessons.common import asking
+from attention_lab.viz.lessons.common import prediction_picker
 from attention_lab.viz.lessons.common.course import catalogue
 from attention_lab.viz.lessons.common.elements import Html
 from attention_lab.viz.lessons.common.lesson import Lesson
@@ -47,8 +47,8 @@ def test_the_words_view_draws_three_methods_and_the_whole_translation(bundled):
     for line, method in (occlusion, "occlusion"), (gradients, "gradients"):
         expected = model.explain(bundled, TEXT, "她", versus="他", method=method)
         assert_allclose(line["values"], expected.words, atol=1e-4)
-    assert asking.signed(expected.score - expected.baseline_score) in gradients["note"]
-    assert asking.signed(expected.score) in lesson.drawings["question"].header["score"]
+    assert prediction_picker.signed(expected.score - expected.baseline_score) in gradients["note"]
+    assert prediction_picker.signed(expected.score) in lesson.drawings["question"].header["score"]
     cross = trace.attention["cross"].weights[:, :, 0].mean(axis=(0, 1))
     assert_allclose(rollout["values"], cross @ model.rollout(trace).to_numpy(), atol=1e-5)
     whole = model.explain_translation(bundled, TEXT)
@@ -112,7 +112,7 @@ def test_each_listed_model_opens_on_an_example_that_holds(bundled, name):
     backend = bundled if name == "bundled" else hub_model(name)
     example, lesson = catalogue("explanations")[name], Lesson("explain", backend, {}, "en", Work())
     lesson.ask_for_sentence("", example["sentence"])
-    asked = asking.ask(lesson)
+    asked = prediction_picker.ask(lesson)
     assert chosen(lesson) == [example["answer"].strip(), example["versus"].strip()]
     question, other = asked.question, lesson.source(example["other"])
     if not backend.info.translates:

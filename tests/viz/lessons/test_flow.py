@@ -141,7 +141,7 @@ def test_nonsense_in_a_link_is_named_and_ignored(bundled, name, text):
 
 
 def test_every_word_that_the_scripts_name_exists():
-    scripts = "".join(path.read_text("utf-8") for path in WEB.glob("flow*.js"))
+    scripts = "".join(path.read_text("utf-8") for path in WEB.glob("flow/*.js"))
     named = set(re.findall(r'(?:\.word\(|\.say\(|chapter: |add\([^,]+, )"(\w+)"', scripts))
     assert len(named) > 40
     assert named <= texts.table("en", "flow").keys()

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from attention_lab import model
 from attention_lab.model.analysis import importance
-from attention_lab.model.analysis.slices import finish
+from attention_lab.model.progress import finish
 from attention_lab.viz.lessons.common.page import play
 from tests.conftest import HOSTILE
 from tests.viz.lessons.test_explain import downloaded, said

@@ -19,7 +19,7 @@ import gc, importlib, os, pathlib, pkgutil, sys, threading, torch, attention_lab
 def settings():
     return threading.active_count(), torch.get_num_threads(), gc.get_freeze_count(), list(sys.path)
 before = settings()
-for top in "app", "cli", "commands", "model", "viz":
+for top in "app", "cli", "model", "viz":
     package = importlib.import_module(f"attention_lab.{top}")
     for found in pkgutil.walk_packages(getattr(package, "__path__", []), f"{package.__name__}."):
         if ".hub" not in found.name or importlib.util.find_spec("transformers"):
@@ -42,7 +42,7 @@ def test_every_module_imports_once_and_starts_nothing(tmp_path):
 
 def test_a_clone_runs_its_own_code_and_takes_the_commands_options(tmp_path):
     clone = tmp_path / "another clone"
-    for folder in "assets", "commands", "model", "viz", ".streamlit":
+    for folder in "assets", "cli", "model", "viz", ".streamlit":
         shutil.copytree(harness.ROOT / folder, clone / folder)
     for file in harness.ROOT.glob("*.py"):
         shutil.copy(file, clone)

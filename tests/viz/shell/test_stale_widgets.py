@@ -11,9 +11,9 @@ def page():
     import numpy as np
     import streamlit as st
 
-    from attention_lab.viz.shell import stale_widgets
+    from attention_lab.viz.shell import private_streamlit
 
-    stale_widgets.forget()
+    private_streamlit.forget()
     made, held = st.session_state.setdefault("made", []), np.zeros(1)
     made.append(weakref.ref(held))
     st.button("new each time", key=f"button-{len(made)}", on_click=len, args=(held,))

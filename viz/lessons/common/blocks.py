@@ -1,8 +1,7 @@
 """A model's encoder or decoder as the blocks of the paper's Figure 1."""
 
-from attention_lab.model import Trace
-from attention_lab.viz.figures.diagram import Block, Stack
-
+from ....model import Trace
+from ...figures.diagram import Block, Stack
 from .lesson import Lesson
 
 

@@ -4,7 +4,7 @@ import tomllib
 from functools import cache
 from typing import Any
 
-from attention_lab.viz.texts import ASSETS
+from ...texts import ASSETS
 
 HOME = "overview"
 BUNDLED, OWN_MODEL = "bundled", "mine"  # the models that need no folder or hub name

@@ -4,10 +4,9 @@ import json
 from functools import cache
 from typing import Any
 
-from attention_lab import model
-from attention_lab.model import Backend
-from attention_lab.model.backends.loading import BUNDLED_FOLDER
-
+from .... import model
+from ....model import Backend
+from ....model.backends.loading import BUNDLED_FOLDER
 from .course import BUNDLED, catalogue
 
 

@@ -3,13 +3,12 @@
 import re
 from typing import Any
 
-from attention_lab.model import Trace
-from attention_lab.model.analysis import flow as analysis
-from attention_lab.model.decoding import Ids
-from attention_lab.viz import texts
-from attention_lab.viz.figures.flow import SPEEDS, Bars, flow
-from attention_lab.viz.figures.payload import Drawing
-
+from ....model import Trace
+from ....model.analysis import flow as analysis
+from ....model.decoding import Ids
+from ... import texts
+from ...figures.flow import SPEEDS, Bars, flow
+from ...figures.payload import Drawing
 from .lesson import Lesson
 
 

@@ -1,6 +1,6 @@
 """Formulas that more than one page shows, as they hold for the model at hand."""
 
-from attention_lab.model.backends.architecture import Architecture
+from ....model.backends.architecture import Architecture
 
 ATTENTION = (
     r"\mathrm{Attention}(Q, K, V) = \mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}}\right) V"

@@ -6,13 +6,12 @@ It records all that it is shown. The app draws that recording, the handout saves
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from attention_lab.model import Backend, Generation, LabError, Sampling, Trace
-from attention_lab.model.analysis.ablation import Off
-from attention_lab.model.analysis.rarity import rare_words
-from attention_lab.model.backends import generation, tracing
-from attention_lab.model.backends.architecture import Architecture
-from attention_lab.model.decoding import Ids
-
+from ....model import Backend, Generation, LabError, Sampling, Trace
+from ....model.analysis.rarity import rare_words
+from ....model.backends import generation, tracing
+from ....model.backends.ablation import Off
+from ....model.backends.architecture import Architecture
+from ....model.decoding import Ids
 from .elements import Control
 from .recorder import Recorder
 from .work import LongWork, Outcome, Work, to_the_end

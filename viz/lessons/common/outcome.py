@@ -2,11 +2,10 @@
 
 import math
 
-from attention_lab.model import Trace
-from attention_lab.model.analysis import importance
-from attention_lab.model.analysis.ablation import Off
-from attention_lab.model.analysis.question import answer_label
-
+from ....model import Trace
+from ....model.analysis import importance
+from ....model.analysis.question import answer_label
+from ....model.backends.ablation import Off
 from .lesson import Lesson
 
 

@@ -12,9 +12,8 @@ import pygments
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from attention_lab.model import Backend, LabError
-from attention_lab.viz.texts import Words
-
+from ....model import Backend, LabError
+from ...texts import Words
 from . import examples
 from .elements import Button
 from .lesson import Lesson, NotYet

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from attention_lab.model import LabError, Trace
-from attention_lab.model.analysis.heads import best_head
-from attention_lab.model.trace import AttentionMap
-from attention_lab.viz import texts
-from attention_lab.viz.figures import style
-from attention_lab.viz.figures.matrix import head_map, matrix
-from attention_lab.viz.figures.payload import Drawing
-
+from ....model import LabError, Trace
+from ....model.analysis.heads import best_head
+from ....model.trace import AttentionMap
+from ... import texts
+from ...figures import style
+from ...figures.matrix import head_map, matrix
+from ...figures.payload import Drawing
 from . import examples
 from .lesson import Batch, Lesson
 

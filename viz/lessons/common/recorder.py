@@ -3,11 +3,10 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
-from attention_lab.viz.figures import markup
-from attention_lab.viz.figures.payload import Drawing
-from attention_lab.viz.figures.style import Spec
-from attention_lab.viz.texts import Words
-
+from ...figures import markup
+from ...figures.payload import Drawing
+from ...figures.style import Spec
+from ...texts import Words
 from .elements import (
     Button,
     Control,

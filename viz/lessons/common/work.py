@@ -4,8 +4,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from attention_lab.model.analysis.slices import finish
-
+from ....model.progress import finish
 from .elements import Job, Status
 
 P = ParamSpec("P")

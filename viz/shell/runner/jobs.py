@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 
 from cachetools import LRUCache
 
-from attention_lab.viz.lessons.common.elements import Job, Status
-
+from ...lessons.common.elements import Job, Status
 from .messages import Budget, ModelName, Refusal, WorkerLost
 from .worker import Worker
 

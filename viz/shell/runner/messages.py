@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from attention_lab.viz.lessons.common.course import BUNDLED, OWN_MODEL
-from attention_lab.viz.lessons.common.elements import Status
+from ...lessons.common.course import BUNDLED, OWN_MODEL
+from ...lessons.common.elements import Status
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from cachetools import LRUCache
 
-from attention_lab import model
-from attention_lab.model import Backend
-from attention_lab.model.backends.native import NativeBackend
-from attention_lab.viz.lessons.common import examples
-from attention_lab.viz.lessons.common.course import BUNDLED
-
+from .... import model
+from ....model import Backend
+from ....model.backends.native import NativeBackend
+from ...lessons.common import examples
+from ...lessons.common.course import BUNDLED
 from .messages import ModelName, StillLoading
 from .quick_linear import use_quick_linear
 

@@ -8,8 +8,7 @@ from itertools import islice
 
 from cachetools import LRUCache, cached
 
-from attention_lab.viz.lessons.common.elements import Figure, Html, Recording
-
+from ...lessons.common.elements import Figure, Html, Recording
 from .messages import Budget, Request, WorkerLost
 from .worker import Worker
 

@@ -13,10 +13,9 @@ from cachetools import LRUCache
 from cachetools.keys import hashkey
 from torch import Tensor
 
-from attention_lab.model import Backend, Trace
-from attention_lab.viz.lessons.common.elements import Job
-from attention_lab.viz.lessons.common.work import LongWork, Outcome, Work
-
+from ....model import Backend, Trace
+from ...lessons.common.elements import Job
+from ...lessons.common.work import LongWork, Outcome, Work
 from .messages import Request
 
 P = ParamSpec("P")

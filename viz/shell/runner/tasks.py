@@ -14,13 +14,12 @@ from typing import Any
 
 import torch
 
-from attention_lab.model import LabError
-from attention_lab.model.backends import generation
-from attention_lab.viz.lessons.common import lesson as lessons
-from attention_lab.viz.lessons.common.course import BUNDLED, HOME
-from attention_lab.viz.lessons.common.elements import Recording
-from attention_lab.viz.lessons.common.page import play
-
+from ....model import LabError
+from ....model.backends import generation
+from ...lessons.common import lesson as lessons
+from ...lessons.common.course import BUNDLED, HOME
+from ...lessons.common.elements import Recording
+from ...lessons.common.page import play
 from .messages import ModelName, Refusal, Request, StillLoading, WorkerLost
 from .models import Models
 from .results import THE_MODEL, Results, SharedWork
@@ -58,7 +57,7 @@ class Tasks:
             yield made.encode() if isinstance(made, str) else made
 
     def make_handout(self, model: ModelName, texts: list[str], language: str) -> Iterator[bytes]:
-        from attention_lab.viz import handout
+        from ... import handout
 
         yield handout.build(self._models.get(model), texts, language).encode()
 

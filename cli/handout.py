@@ -1,0 +1,30 @@
+"""attention-lab handout"""
+
+import argparse
+from pathlib import Path
+
+from ..viz import texts
+from .common import add_model_argument, load_model
+
+SUMMARY = "write the course on some sentences as one offline HTML file"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
+    add = parser.add_argument
+    add("texts", nargs="+", metavar="TEXT", help="a sentence; put each in quotes")
+    add("--out", type=Path, required=True, metavar="FILE.html")
+    add("--lang", choices=list(texts.languages()), default="en", help="of the lessons' words")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.out.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--out must end in .html, not {args.out.name}")
+    if not args.out.parent.is_dir():
+        raise ValueError(f"there is no folder {args.out.parent}")
+
+    from ..viz import handout
+
+    page = handout.build(load_model(args), args.texts, args.lang)
+    args.out.write_text(page, encoding="utf-8")
+    print(f"{args.out}: {args.out.stat().st_size / 1e6:.1f} MB")

@@ -1,0 +1,31 @@
+"""attention-lab trace"""
+
+import argparse
+from pathlib import Path
+
+from .common import add_model_argument, load_model
+
+SUMMARY = "write every head's attention weights"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
+    add = parser.add_argument
+    add("text", metavar="TEXT")
+    add("--target", metavar="TEXT", help="feed this to the decoder, not the model's own output")
+    add("--chat", action="store_true", help="put the text into the model's chat template")
+    add("--out", type=Path, metavar="FILE", help=".json, .npz or .html; default: standard output")
+
+
+def run(args: argparse.Namespace) -> None:
+    from .. import model, viz
+
+    if args.out and args.out.suffix.lower() not in (".json", ".npz", ".html"):
+        raise model.LabError(f"--out must end in .json, .npz or .html, not {args.out.name}")
+    trace = load_model(args).trace(args.text, args.target, chat=args.chat)
+    if args.out is None:
+        print(model.to_json(trace))
+    elif args.out.suffix.lower() == ".html":
+        viz.explore(trace).save(args.out)
+    else:
+        model.save_trace(trace, args.out)

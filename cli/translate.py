@@ -1,0 +1,34 @@
+"""attention-lab translate"""
+
+import argparse
+
+from ..viz.shell.terminal import note
+from .common import add_model_argument, lines, load_model, number
+
+SUMMARY = "translate TEXT, or each line of standard input"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
+    add = parser.add_argument
+    add("text", nargs="?", metavar="TEXT")
+    add("--beam", type=number(int, 1, 64), default=1, metavar="N", help="1 is greedy")
+
+
+def run(args: argparse.Namespace) -> None:
+    from .. import model
+
+    backend = load_model(args)
+    for place, line in enumerate(lines(args.text), start=1):
+        try:
+            result = backend.generate(line, beam=args.beam)
+        except model.LabError as error:
+            if error.code != "empty" or args.text == line:
+                raise model.LabError(f"line {place}: {error}") from error
+            print(flush=True)
+            continue
+        print(*result.text.split(), flush=True)
+        if backend.info.is_unusually_long(len(backend.tokenizer.encode(line))):
+            note(f"line {place} is far longer than the sentences that this model was trained on")
+        if not result.finished:
+            note(f"line {place} was cut off at the length limit")

@@ -1,0 +1,110 @@
+"""Parts of a model that can be switched off for one call, as edits for a probe.
+
+A head is named `kind.layer.head`, such as `cross.2.5`. The other names are in `available`.
+"""
+
+import math
+from collections.abc import Collection
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from ..errors import LabError
+from ..probe import Edit
+from ..trace import site
+from ..transformer import positional_encoding
+from .architecture import Architecture
+
+_POSITIONS_AVERAGED = 10  # about the length of a sentence
+
+Off = frozenset[str]  # the names of what is switched off
+
+
+def head_names(info: Architecture) -> list[str]:
+    return [
+        f"{kind}.{layer}.{head}"
+        for kind, (layers, heads) in info.shapes.items()
+        for layer in range(layers)
+        for head in range(heads)
+    ]
+
+
+def residual_names(info: Architecture) -> list[str]:
+    if not info.open_blocks:
+        return []
+    layers = range(info.shapes["encoder"][0])
+    sublayers = {"encoder": ["self", "ffn"], "decoder": ["self", "cross", "ffn"]}
+    return [f"{s}.{n}.{part}.residual" for s in sublayers for n in layers for part in sublayers[s]]
+
+
+def feed_forward_names(info: Architecture) -> list[str]:
+    sites = [name.removesuffix(".residual") for name in residual_names(info)]
+    return [f"{name}.update" for name in sites if name.endswith(".ffn")]
+
+
+def available(info: Architecture) -> set[str]:
+    whole_model = {
+        "padding_mask": True,
+        "causal_mask": info.has_decoder and info.causal,
+        "score_scale": info.scaled,
+        "cross_attention": info.translates,
+        "embedding_scale": info.open_blocks,
+        "positions": info.open_blocks and info.positions != "none",  # the encoder's only
+        "order": info.open_blocks and info.positions != "none",
+    }
+    parts = [name for name, present in whole_model.items() if present]
+    return {*parts, *head_names(info), *residual_names(info), *feed_forward_names(info)}
+
+
+def as_names(off: Collection[str]) -> Off:
+    """One name alone is a name, not a collection of letters."""
+    return frozenset([off] if isinstance(off, str) else off or ())
+
+
+def edits_for(info: Architecture, off: Collection[str]) -> dict[str, Edit]:
+    off = as_names(off)
+    edits: dict[str, Edit] = {}
+    if not off:
+        return edits
+    if unknown := off - available(info):
+        name = min(map(str, unknown))
+        raise LabError(f"this model has no part called {name} to switch off", "no_part", name=name)
+
+    for kind, (layers, heads) in info.shapes.items():
+        for layer in range(layers):
+            name = site(kind, layer)
+            keep = torch.tensor([f"{kind}.{layer}.{head}" not in off for head in range(heads)])
+            if kind == "cross" and "cross_attention" in off:
+                keep[:] = False
+            if not keep.all():
+                edits[f"{name}.heads"] = partial(torch.mul, keep[:, None, None])
+            if "score_scale" in off:  # undoing the scale in q undoes it in q·k
+                edits[f"{name}.q"] = lambda q: q / info.scale
+
+            show_padding = "padding_mask" in off
+            show_future = "causal_mask" in off and kind == "decoder"
+            if show_padding or show_future:
+                edits[f"{name}.mask"] = partial(unmask, padding=show_padding, future=show_future)
+
+    if "order" in off:  # zeros would be an input of a kind that the model has never met
+        same_for_all = positional_encoding(_POSITIONS_AVERAGED, info.d_model).mean(dim=0)
+        edits["encoder.positions"] = same_for_all.expand_as
+    if "positions" in off:
+        edits["encoder.positions"] = torch.zeros_like
+    if "embedding_scale" in off:
+        edits["encoder.scaled"] = edits["decoder.scaled"] = lambda x: x / math.sqrt(info.d_model)
+    for name in off:
+        if name.endswith((".residual", ".update")):
+            edits[name] = torch.zeros_like
+    return edits
+
+
+def unmask(mask: Tensor, *, padding: bool, future: bool) -> Tensor:
+    """Show padding, later keys or both. All else that a mask hides, as a window does, stays."""
+    if padding:  # the longest sentence of a batch has none, so all see what that one sees
+        mask = mask.any(dim=0, keepdim=True)
+    if future:
+        real = mask.diagonal(dim1=-2, dim2=-1)  # a real token sees itself, and padding does not
+        mask = (mask | mask.transpose(-2, -1)) & real[..., None, :]
+    return mask
