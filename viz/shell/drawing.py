@@ -17,6 +17,7 @@ from ..lessons.common.elements import (
     Html,
     Job,
     Upload,
+    UploadedFile,
 )
 from ..texts import Words
 from . import choices, component, host, progress, widgets
@@ -82,7 +83,9 @@ class Painter:
         key = f"upload-{upload.name}"
 
         def take_text() -> None:
-            if file := st.session_state[key]:
+            if (file := st.session_state[key]) and not upload.as_text:
+                choices.of_visitor().put({upload.name: UploadedFile(file.name, file.getvalue())})
+            elif file:
                 try:
                     choices.of_visitor().put({upload.name: file.getvalue().decode("utf-8-sig")})
                 except UnicodeDecodeError:

@@ -8,7 +8,7 @@ import streamlit as st
 from .. import texts
 from ..figures import payload
 from ..figures.markup import tag
-from ..lessons.common.course import BLOCKS, HOME, PAGES
+from ..lessons.common.course import HOME, PAGES
 from ..lessons.common.elements import Control
 from ..texts import Words
 from . import (
@@ -86,10 +86,8 @@ def _style(in_lecture: bool) -> str:
 
 @cache
 def _header(name: str, language: str) -> str:
-    t, here = Words(language, "frame"), PAGES[name][1]
-    title = "Attention Lab" if name == HOME else texts.table(language, name)["title"]
-    trail = [tag("span", t(b), class_=f"{b} here" if b in here else b) for b in BLOCKS]
-    return tag("div", tag("h1", title), tag("div", *trail, class_="lab-trail"), class_="lab-header")
+    group, title = Words(language, "frame")(PAGES[name].group), texts.table(language, name)["title"]
+    return tag("div", tag("span", group), tag("h1", title), class_="lab-header")
 
 
 def _browser_settings(t: Words, place: lecture.Place | None) -> bytes:

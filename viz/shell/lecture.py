@@ -62,10 +62,8 @@ def _open(stop: Stop) -> str:
     for name in "text", "model":
         if name in changes and chosen.get(name) != changes[name]:
             changes[f"room_{name}"] = chosen.get(name) or "-"
-    chosen.forget_page(stop.page)
-    chosen.correct(
-        {"kind": None, "layer": None, "head": None, "target": None, **changes}, stop.page
-    )
+    chosen.start_afresh(stop.page)
+    chosen.correct(changes, stop.page)
     return stop.page
 
 

@@ -7,8 +7,9 @@ import streamlit as st
 from .. import texts
 from ..figures.markup import tag
 from ..lessons.common.elements import Button, Control, Recording
+from ..lessons.common.recorder import with_links
 from ..texts import Words
-from . import choices, drawing, host, lecture, models, progress, teachers, widgets
+from . import choices, drawing, lecture, models, progress, teachers, widgets
 from .drawing import Painter
 from .runner.messages import ModelName, Request, WorkerLost
 
@@ -30,7 +31,7 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
             request, show_queue, start_training="reveal" in visitors_choices.arrived
         )
 
-    previous = st.session_state.get("model_in_use", host.running.default_model)
+    previous = st.session_state.get("model_in_use", models.default(page))
     try:
         (request, recording), problems = models.with_chosen(record, previous, t.language, waiting)
     except WorkerLost:
@@ -39,6 +40,7 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
             st.button(t("again"))
         return
     waiting.empty()
+    visitors_choices.learn(recording.rules)
     st.session_state["model_in_use"] = request.model.name
     picker = models.picker(request.model.name, t.language)
     controls = recording.controls() | {"model": picker}
@@ -70,7 +72,7 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
         return
     painter.draw(recording.tabs.children)
     if recording.look:
-        st.html(tag("p", recording.look, class_="lab-say"))
+        st.html(tag("p", *with_links(recording.look, t.language), class_="lab-say"))
     with st.container(key=f"lesson-{page}-{recording.view}"):
         painter.draw(recording.body.children)
     _footer(recording, painter, controls)
@@ -99,7 +101,8 @@ def _footer(recording: Recording, painter: Painter, controls: dict[str, Control]
     with drawing.row():
         for number, button in enumerate(recording.tries, start=1):
             painter.button(button, partial(_try, button, controls), key=f"try-{number}")
-    st.expander(t("question", question=recording.question)).markdown(recording.answer)
+    if recording.question:
+        st.expander(t("question", question=recording.question)).markdown(recording.answer)
     if recording.code:
         st.expander(t("code")).html(recording.code)
 
@@ -107,10 +110,10 @@ def _footer(recording: Recording, painter: Painter, controls: dict[str, Control]
 def _try(button: Button, controls: dict[str, Control]) -> None:
     """The prompts were written for a page on which nothing else has been changed."""
     visitors_choices = choices.of_visitor()
-    changes = {"kind": None, "layer": None, "head": None, **button.choices}
-    if changes.get("model") == host.running.default_model:
+    changes = dict(button.choices)
+    if changes.get("model") == models.default(visitors_choices.page):
         changes["model"] = None
-    visitors_choices.forget_page(visitors_choices.page)
+    visitors_choices.start_afresh(visitors_choices.page)
     visitors_choices.put(changes)
     st.session_state["before_try"] = {name: control.value for name, control in controls.items()}
     st.session_state["tried"] = set(button.choices)

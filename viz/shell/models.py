@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from streamlit.delta_generator import DeltaGenerator
 
-from ..lessons.common.course import BUNDLED, OWN_MODEL, catalogue
+from ..lessons.common.course import BUNDLED, OWN_MODEL, PAGES, catalogue
 from ..lessons.common.elements import Control
 from ..texts import Words
 from . import choices, host
@@ -26,6 +26,11 @@ def _hub_installed() -> bool:
 def _trained() -> bytes | None:
     run = host.running.jobs.last_training(host.running.visitor())
     return run.value if run else None
+
+
+def default(page: str) -> str:
+    """The model of a visitor who has chosen none."""
+    return PAGES[page].model or host.running.default_model
 
 
 def offered(language: str) -> dict[str, str]:
@@ -61,13 +66,9 @@ def with_chosen(
 
     If that model cannot be had, the visitor is told why and keeps the one that they had.
     """
-    t, visitors_choices, default = (
-        Words(language, "models"),
-        choices.of_visitor(),
-        host.running.default_model,
-    )
-    problems = []
-    for name in dict.fromkeys([(visitors_choices.get("model") or "").strip() or default, previous]):
+    t, visitors_choices = Words(language, "models"), choices.of_visitor()
+    usual, problems = default(visitors_choices.page), []
+    for name in dict.fromkeys([(visitors_choices.get("model") or "").strip() or usual, previous]):
         try:
             result = _once_loaded(use, name, t, waiting)
             break
@@ -77,7 +78,7 @@ def with_chosen(
         name = BUNDLED
         result = use(ModelName(name))
     if problems:
-        visitors_choices.correct({"model": None if name == default else name})
+        visitors_choices.correct({"model": None if name == usual else name})
     return result, problems
 
 

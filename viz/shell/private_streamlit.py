@@ -12,6 +12,12 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 _RUNS_KEPT = 3  # a browser that lags behind may still report a widget that has just gone
 
 
+def went_through_history() -> bool:
+    """By Back or Forward, or by a link that `web/shell/history.js` followed in the same way."""
+    context = get_script_run_ctx()
+    return bool(context and context.is_history_navigation)
+
+
 def forget() -> None:
     """Call it at the start of a run."""
     context = get_script_run_ctx()

@@ -1,47 +1,37 @@
-"""The pages in teaching order, and the catalogues that they draw on. None of this needs torch."""
+"""The list of pages in teaching order, and the catalogues in assets/. None of this needs torch."""
 
 import tomllib
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...texts import ASSETS
 
 HOME = "overview"
-BUNDLED, OWN_MODEL = "bundled", "mine"  # the models that need no folder or hub name
+# The models that need no folder or hub name.
+BUNDLED, BUNDLED_LLM, OWN_MODEL = "bundled", "bundled-llm", "mine"
 
-BLOCKS = ("tokens", "embedding", "positions", "attention", "norm", "ffn", "output")
-# Each page's chapter, and the blocks of the model that it is about.
+
+class CourseEntry(NamedTuple):
+    group: str  # in the sidebar: "transformer", "learning", "today" or "investigate"
+    model: str | None = None  # what the page opens on, if the visitor has chosen no model
+
+
+# Each page has a file in viz/lessons/, and one in each folder of assets/text/.
 PAGES = {
-    HOME: ("inside", ()),
-    "embeddings": ("inside", ("tokens", "embedding")),
-    "positions": ("inside", ("positions",)),
-    "attention": ("inside", ("attention",)),
-    "inside-a-head": ("inside", ("attention",)),
-    "masks": ("inside", ("attention",)),
-    "layers": ("inside", ("norm", "ffn")),
-    "decode": ("inside", ("output",)),
-    "training": ("learning", BLOCKS[1:]),
-    "train-your-own": ("learning", BLOCKS[1:]),
-    "heads": ("exploring", ("attention",)),
-    "explain": ("exploring", ("output",)),
-    "experiments": ("exploring", BLOCKS[1:-1]),
+    HOME: CourseEntry("transformer"),
+    "embeddings": CourseEntry("transformer"),
+    "positions": CourseEntry("transformer"),
+    "attention": CourseEntry("transformer"),
+    "inside-a-head": CourseEntry("transformer"),
+    "masks": CourseEntry("transformer"),
+    "layers": CourseEntry("transformer"),
+    "decode": CourseEntry("transformer"),
+    "training": CourseEntry("learning"),
+    "train-your-own": CourseEntry("learning"),
+    "heads": CourseEntry("investigate"),
+    "explain": CourseEntry("investigate"),
+    "experiments": CourseEntry("investigate"),
 }
-
-# These choices describe one output, and go when the sentence or the model changes.
-_OF_THE_OUTPUT = {"forced", "step", "token", "at", "path"}
-_TIED = {
-    "text": {*_OF_THE_OUTPUT, "target"},
-    "chat": _OF_THE_OUTPUT,
-    "model": {*_OF_THE_OUTPUT, "off", "part"},
-}
-_OF_AN_EXPLANATION = {"position", "predict", "answer", "versus", "other"}
-
-
-def is_tied(page: str, name: str, to: str) -> bool:
-    """Whether a page's choice goes back to its default when the choice `to` changes."""
-    if to not in _TIED:
-        return False
-    return name in _TIED[to] or (page == "explain" and name in _OF_AN_EXPLANATION)
 
 
 @cache

@@ -1,8 +1,19 @@
 """A recorded page, as plain data. The shell draws it with widgets, and the handout as HTML."""
 
+import base64
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypedDict
+
+INPUT = ("text", "chat", "model")  # the choices that decide what the model reads and writes
+
+
+class Rules(TypedDict, total=False):
+    """How a choice behaves. The call that reads the choice takes these as keywords."""
+
+    reset_by: tuple[str, ...]  # it goes back to its default when one of these choices changes
+    shared: bool  # it follows the visitor to every page that has a choice of this name
+    in_handout: bool  # False: the handout records only its default
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,7 @@ class Control:
     placeholder: str = ""
     resets: tuple[str, ...] = ()  # the choices that go back to their defaults when this changes
     accepts_new: bool = False  # a `select` into which another option may be typed
+    more: tuple[Any, ...] = ()  # the `tabs` that are set apart, after the others
 
     @property
     def shown(self) -> str:
@@ -42,10 +54,25 @@ class Download:
 
 @dataclass(frozen=True)
 class Upload:
-    """A text file, whose text becomes the value of the choice `name`."""
+    """A file picker. The file becomes the value of the choice `name`."""
 
     name: str
     label: str
+    as_text: bool = False
+
+
+class UploadedFile(NamedTuple):
+    name: str
+    data: bytes
+
+    def __str__(self) -> str:
+        """As the value of a choice, which is always text."""
+        return f"{self.name}:{base64.urlsafe_b64encode(self.data).decode()}"
+
+    @classmethod
+    def parse(cls, text: str) -> "UploadedFile":
+        name, data = text.rsplit(":", 1)
+        return cls(name, base64.urlsafe_b64decode(data))
 
 
 @dataclass(frozen=True)
@@ -104,11 +131,12 @@ class Recording:
     formula: str = ""  # LaTeX
     note: str = ""  # Markdown
     tries: list[Button] = field(default_factory=list)
-    question: str = ""
+    question: str = ""  # plain text
     answer: str = ""  # Markdown
     code: str = ""  # HTML of the functions that ran
 
     used: dict[str, str] = field(default_factory=dict)  # the choices that it read: its URL
+    rules: dict[str, Rules] = field(default_factory=dict)  # of every choice that it asked for
     rejected: list[str] = field(default_factory=list)  # those that made no sense here
     served: list[str] = field(default_factory=list)  # what its drawings may fetch later
     reads_sentence: bool = False

@@ -3,16 +3,18 @@
 It records all that it is shown. The app draws that recording, the handout saves it, tests read it.
 """
 
+import copy
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from ....model import Backend, Generation, LabError, Sampling, Trace
+from ....model import Backend, Generation, LabError, Sampling, Trace, load
 from ....model.analysis.rarity import rare_words
 from ....model.backends import generation, tracing
 from ....model.backends.ablation import Off
 from ....model.backends.architecture import Architecture
 from ....model.decoding import Ids
-from .elements import Control
+from .elements import INPUT, Control
 from .recorder import Recorder
 from .work import LongWork, Outcome, Work, to_the_end
 
@@ -70,6 +72,9 @@ def _record(
     return tracing.record(backend, sources, outputs, off=off, logits=logits, keep=keep)
 
 
+_bundled = cache(load)
+
+
 class Lesson(Recorder):
     def __init__(
         self, page: str, backend: Backend, choices: Mapping[str, str], language: str, work: Work
@@ -88,10 +93,20 @@ class Lesson(Recorder):
         return self.backend.info
 
     def ask_for_sentence(self, label: str, default: str) -> None:
-        self.text = self.parsed("text", str, default)
+        self.text = self.parsed("text", str, default, shared=True)
         self.add(Control("sentence", "text", label, self.text))
         if self.info.chats:
-            self.chat = self.toggle("chat", self.t("chat"), True)
+            self.chat = self.toggle("chat", self.t("chat"), True, shared=True)
+
+    def with_model(self, name: str) -> "Lesson":
+        """This lesson on one of the bundled models, for a view that compares two.
+
+        It has the same sentence and choices, and what it shows goes on the same page.
+        """
+        other = copy.copy(self)
+        other.backend = self.backend if name == self.backend.name else _bundled(name)
+        other.chat, other.takes_forced = other.info.chats, False
+        return other
 
     # Running the model.
 
@@ -207,7 +222,7 @@ class Lesson(Recorder):
         """How far a decoder-only model continues the text. A translation ends by itself."""
         if self.info.translates:
             return None
-        return self.slider("new_tokens", self.t("new_tokens"), 1, 256, 16, 1)
+        return self.slider("new_tokens", self.t("new_tokens"), 1, 256, 16, 1, in_handout=False)
 
     def forced(self, source: Ids, new_tokens: int | None = None) -> Ids:
         """The tokens that the visitor chose in the model's place."""
@@ -219,7 +234,7 @@ class Lesson(Recorder):
                 raise ValueError(text)
             return ids
 
-        return self.parsed("forced", parse, ())
+        return self.parsed("forced", parse, (), reset_by=INPUT)
 
     def worded(self, output: Generation) -> str:
         """An output's text, and how it ended if that is not plain from the text."""

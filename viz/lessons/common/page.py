@@ -23,14 +23,18 @@ View = Callable[[Lesson], None]
 
 
 @dataclass(frozen=True)
-class Page:
+class LessonPage:
     views: Mapping[str, View]  # by their names in the URL; the first opens by default
-    tries: tuple[Mapping[str, object], ...]  # the choices that each "Try this" button makes
+    tries: tuple[Mapping[str, object], ...] = ()  # the choices of each "Try this" button
+    more: tuple[str, ...] = ()  # the views that a first course can do without
     sentence: Callable[[Backend], str | None] = lambda backend: None  # one of its own to open with
     takes_forced: bool = False  # the flow links to it, with the tokens that the visitor chose
 
 
-def find(name: str) -> Page:
+Page = LessonPage
+
+
+def find(name: str) -> LessonPage:
     return importlib.import_module(f"attention_lab.viz.lessons.{name.replace('-', '_')}").PAGE
 
 
@@ -51,15 +55,21 @@ def play(
     if len(page.views) > 1:
         with lesson.inside(recording.tabs):
             labels = {view: t(f"{view}_tab") for view in page.views}
-            recording.view = lesson.tabs("view", frame("view"), labels)
+            recording.view = lesson.tabs(
+                "view", frame("view"), labels, more=page.more, in_handout=False
+            )
     else:
         recording.view = next(iter(page.views))
-    recording.look, recording.note = t(f"{recording.view}_look"), t(f"{recording.view}_note")
-    recording.question, recording.answer = t("question"), t("answer")
+    view = recording.view
+    lesson.reword(look=f"{view}_look", note=f"{view}_note")
+    if f"{view}_question" in t:
+        lesson.reword(question=view)
+    else:
+        recording.question, recording.answer = t("question"), t("answer")
     for number, changes in enumerate(page.tries, start=1):
-        recording.tries.append(Button(frame("try", what=t(f"try_{number}")), changes))
+        recording.tries.append(Button(t("try", what=t(f"try_{number}")), changes))
     try:
-        page.views[recording.view](lesson)
+        page.views[view](lesson)
     except NotYet:
         pass  # its job is on the page, and the view is played again when that ends
     except LabError as error:
@@ -67,7 +77,11 @@ def play(
         lesson.notice(t.problem(str(error), error.code, error.details))
     except Exception:
         recording.failed = True
-        logging.getLogger(__name__).exception("the view %s/%s failed", name, recording.view)
+        logging.getLogger(__name__).exception("the view %s/%s failed", name, view)
+    if recording.refused or recording.failed:  # these words are about a figure that is absent
+        lesson.reword(look="", note="", question="")
+        lesson.explain("")
+        recording.tries = [button for button in recording.tries if "model" in button.choices]
     if lesson.code:
         listing = "\n".join(map(_highlighted, dict.fromkeys(lesson.code)))
         recording.code = f'<pre class="lab-code">{listing}</pre>'

@@ -1,13 +1,14 @@
 """The half of a lesson that knows no model: it reads choices, and records what is shown."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 from ...figures import markup
 from ...figures.payload import Drawing
 from ...figures.style import Spec
-from ...texts import Words
+from ...texts import LinkedText, Words, glossary
 from .elements import (
+    INPUT,
     Button,
     Control,
     Download,
@@ -16,7 +17,9 @@ from .elements import (
     Group,
     Html,
     Recording,
+    Rules,
     Upload,
+    UploadedFile,
     written,
 )
 
@@ -24,8 +27,8 @@ T = TypeVar("T")
 Number = TypeVar("Number", int, float)
 
 
-class Place:
-    """Inside `with place:`, all that is shown goes into one group."""
+class Region:
+    """Inside `with region:`, all that is shown goes into one group."""
 
     def __init__(self, open_groups: list[Group], group: Group) -> None:
         self._open_groups, self._group = open_groups, group
@@ -48,11 +51,14 @@ class Recorder:
         self.files: dict[str, Callable[..., str | bytes]] = {}  # each is made only when asked for
         self._choices = choices
         self._open_groups = [self.recording.body]
+        # Whether Chinese tokens have their English meanings beside them.
+        self.gloss = self.choice("gloss", [False, True], language != "zh", shared=True)
 
     # Choices that have no control of their own, such as the head clicked in a figure.
 
-    def parsed(self, name: str, parse: Callable[[str], T], default: T) -> T:
+    def parsed(self, name: str, parse: Callable[[str], T], default: T, **rules: Unpack[Rules]) -> T:
         """`parse` raises ValueError for nonsense."""
+        self.recording.rules[name] = _undeclared(self.recording.page, name) | rules
         if name not in self._choices:
             return default
         try:
@@ -63,18 +69,20 @@ class Recorder:
         self.recording.used[name] = self._choices[name]
         return value
 
-    def choice(self, name: str, options: Sequence[T], default: T) -> T:
+    def choice(self, name: str, options: Sequence[T], default: T, **rules: Unpack[Rules]) -> T:
         spellings = [written(option) for option in options]
-        return self.parsed(name, lambda text: options[spellings.index(text)], default)
+        return self.parsed(name, lambda text: options[spellings.index(text)], default, **rules)
 
-    def number(self, name: str, low: Number, high: Number, default: Number) -> Number:
+    def number(
+        self, name: str, low: Number, high: Number, default: Number, **rules: Unpack[Rules]
+    ) -> Number:
         def parse(text: str) -> Number:
             value = type(default)(text)
             if not low <= value <= high:
                 raise ValueError(text)
             return value
 
-        return self.parsed(name, parse, default)
+        return self.parsed(name, parse, default, **rules)
 
     # Controls.
 
@@ -86,37 +94,59 @@ class Recorder:
         default: T | None = None,
         width: int = 240,
         resets: tuple[str, ...] = (),
+        **rules: Unpack[Rules],
     ) -> T:
         """A drop-down list. Its options are shown as plain text, so they may be tokens."""
-        value = self._one_of(name, options, default)
+        value = self._one_of(name, options, default, rules)
         self.add(Control("select", name, label, value, options, size=width, resets=resets))
         return value
 
-    def tabs(self, name: str, label: str, options: Mapping[T, str], default: T | None = None) -> T:
+    def tabs(
+        self,
+        name: str,
+        label: str,
+        options: Mapping[T, str],
+        default: T | None = None,
+        more: tuple[T, ...] = (),
+        **rules: Unpack[Rules],
+    ) -> T:
         """Buttons side by side. Their labels are Markdown, so they must be our own texts."""
-        value = self._one_of(name, options, default)
-        self.add(Control("tabs", name, label, value, options))
+        options = {each: options[each] for each in sorted(options, key=more.__contains__)}
+        value = self._one_of(name, options, default, rules)
+        self.add(Control("tabs", name, label, value, options, more=more))
         return value
 
-    def index(self, name: str, label: str, count: int, default: int = 0) -> int:
-        return self.select(name, label, {i: str(i) for i in range(count)}, default, width=130)
+    def index(
+        self, name: str, label: str, count: int, default: int = 0, **rules: Unpack[Rules]
+    ) -> int:
+        options = {i: str(i) for i in range(count)}
+        return self.select(name, label, options, default, width=130, **rules)
 
     def slider(
-        self, name: str, label: str, low: Number, high: Number, default: Number, step: Number
+        self,
+        name: str,
+        label: str,
+        low: Number,
+        high: Number,
+        default: Number,
+        step: Number,
+        **rules: Unpack[Rules],
     ) -> Number:
-        value = self.number(name, low, high, default)
+        value = self.number(name, low, high, default, **rules)
         if low < high:
             self.add(Control("slider", name, label, value, limits=(low, high, step)))
         return value
 
-    def steps(self, name: str, label: str, options: Sequence[int], default: int) -> int:
+    def steps(
+        self, name: str, label: str, options: Sequence[int], default: int, **rules: Unpack[Rules]
+    ) -> int:
         """A slider over a few values."""
-        value = self.choice(name, options, default)
+        value = self.choice(name, options, default, **rules)
         self.add(Control("steps", name, label, value, {each: str(each) for each in options}))
         return value
 
-    def toggle(self, name: str, label: str, default: bool = False) -> bool:
-        value = self.choice(name, [False, True], default)
+    def toggle(self, name: str, label: str, default: bool = False, **rules: Unpack[Rules]) -> bool:
+        value = self.choice(name, [False, True], default, **rules)
         self.add(Control("toggle", name, label, value))
         return value
 
@@ -128,17 +158,30 @@ class Recorder:
         width: int | None = None,
         placeholder: str = "",
         resets: tuple[str, ...] = (),
+        **rules: Unpack[Rules],
     ) -> str:
-        value = self.parsed(name, str, default)
+        value = self.parsed(name, str, default, **rules)
         self.add(
             Control("text", name, label, value, size=width, placeholder=placeholder, resets=resets)
         )
         return value
 
-    def lines(self, name: str, label: str, default: str, height: int) -> str:
-        value = self.parsed(name, str, default)
+    def lines(
+        self, name: str, label: str, default: str, height: int, **rules: Unpack[Rules]
+    ) -> str:
+        value = self.parsed(name, str, default, **rules)
         self.add(Control("lines", name, label, value, size=height))
         return value
+
+    def uploaded_file(self, name: str, label: str, **rules: Unpack[Rules]) -> UploadedFile | None:
+        """A file picker. The visitor's file stays until they remove it or pick another."""
+        file = self.parsed(name, UploadedFile.parse, None, **rules)
+        self.add(Upload(name, label))
+        if file:
+            with self.row():
+                self.say(file.name, small=True)
+                self.button(self.t("remove_file"), {name: None})
+        return file
 
     def button(
         self,
@@ -157,34 +200,34 @@ class Recorder:
 
     def upload(self, name: str, label: str) -> None:
         """Lets a text file fill the box `name`."""
-        self.add(Upload(name, label))
+        self.add(Upload(name, label, as_text=True))
 
-    def _one_of(self, name: str, options: Mapping[T, str], default: T | None) -> T:
+    def _one_of(self, name: str, options: Mapping[T, str], default: T | None, rules: Rules) -> T:
         values = list(options)
-        return self.choice(name, values, values[0] if default is None else default)
+        return self.choice(name, values, values[0] if default is None else default, **rules)
 
     # Layout.
 
-    def row(self) -> Place:
+    def row(self) -> Region:
         """Controls side by side, wrapping on a narrow screen."""
         return self._group(Group("row"))
 
-    def columns(self, *widths: float) -> list[Place]:
+    def columns(self, *widths: float) -> list[Region]:
         columns = [Group("column") for _ in widths]
         self.add(Group("columns", list(columns), widths=widths))
         return [self.inside(column) for column in columns]
 
-    def popover(self, label: str) -> Place:
+    def popover(self, label: str) -> Region:
         return self._group(Group("popover", label=label))
 
-    def answer(self) -> Place:
+    def answer(self) -> Region:
         """What gives the result away. The lecture covers it while its question is open."""
         return self._group(Group("answer"))
 
-    def inside(self, group: Group) -> Place:
-        return Place(self._open_groups, group)
+    def inside(self, group: Group) -> Region:
+        return Region(self._open_groups, group)
 
-    def _group(self, group: Group) -> Place:
+    def _group(self, group: Group) -> Region:
         self.add(group)
         return self.inside(group)
 
@@ -206,7 +249,8 @@ class Recorder:
         return f"api/weights/{name}"
 
     def say(self, text: str, small: bool = False) -> None:
-        self.add(Html(markup.tag("p", text, class_="lab-say small" if small else "lab-say")))
+        parts = with_links(text, self.language)
+        self.add(Html(markup.tag("p", *parts, class_="lab-say small" if small else "lab-say")))
 
     def result(self, text: str) -> None:
         self.add(Html(markup.tag("p", text.replace("\n", "⏎"), class_="lab-result")))
@@ -225,14 +269,62 @@ class Recorder:
     ) -> None:
         self.add(Html(markup.chips(labels, notes, faint, marked)))
 
-    def reword(self, look: str | None = None, note: str | None = None, **values: object) -> None:
-        """Other texts above and below the figure, where the usual ones are not true of a model."""
-        if look:
-            self.recording.look = self.t(look, **values)
-        if note:
-            self.recording.note = self.t(note)
+    def reword(
+        self,
+        look: str | None = None,
+        note: str | None = None,
+        question: str | None = None,
+        tries: Mapping[str, Mapping[str, object]] | None = None,
+        **values: object,
+    ) -> None:
+        """Other words around the figure, to suit the model or the controls. "" leaves a text out.
+
+        `look` and `note` are keys of texts. `question="x"` means `x_question` and `x_answer`.
+        `tries` has each button's key and its choices; it stays in this view unless they name one.
+        `values` fill the blanks in all of them.
+        """
+        recording, t = self.recording, self.t
+        if look is not None:
+            recording.look = look and t(look, **values)
+        if note is not None:
+            recording.note = note and t.markdown(note, **values)
+        if question is not None:
+            recording.question = question and t(f"{question}_question", **values)
+            recording.answer = question and t.markdown(f"{question}_answer", **values)
+        if tries is not None:
+            here = {"view": recording.view} if "view" in recording.rules else {}
+            recording.tries = [
+                Button(t("try", what=t.markdown(key, **values)), {**here, **choices})
+                for key, choices in tries.items()
+            ]
 
     def notice(self, text: str) -> None:
         """A message just below the sentence box."""
         if text not in self.recording.notices:
             self.recording.notices.append(text)
+
+
+def with_links(text: str, language: str) -> list[str]:
+    """A text's parts for `markup.tag`, with its glossary terms as links."""
+    if not isinstance(text, LinkedText):
+        return [text]
+    terms = glossary(language)
+    return [
+        markup.tag("a", part, href=f"#term-{term}", title=terms[term][1]) if term else part
+        for part, term in text.parts
+    ]
+
+
+def _undeclared(page: str, name: str) -> Rules:
+    """The rules of the choices that do not yet declare their own."""
+    if name in ("step", "token", "at", "path"):
+        return {"reset_by": INPUT}
+    if page == "explain" and name in ("position", "predict", "answer", "versus", "other"):
+        return {"reset_by": INPUT}
+    if name in ("off", "part"):
+        return {"reset_by": ("model",)}
+    if name == "target":
+        return {"reset_by": ("text",), "shared": True}
+    if name in ("seed", "first") or (page, name) == ("explain", "method"):
+        return {"in_handout": False}
+    return {"shared": True} if name in ("kind", "layer", "head") else {}
