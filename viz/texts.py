@@ -67,7 +67,7 @@ class Words:
         return key in self._texts
 
     def markdown(self, key: str, /, **values: object) -> str:
-        """A text that will be read as Markdown. The values are not, and $formulas$ have no blanks."""
+        """A text to be read as Markdown. The values stay literal, and $formulas$ have no blanks."""
 
         def link(match: re.Match[str]) -> str:
             meaning = glossary(self.language)[match[2]][1]

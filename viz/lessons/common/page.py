@@ -27,7 +27,9 @@ class LessonPage:
     views: Mapping[str, View]  # by their names in the URL; the first opens by default
     tries: tuple[Mapping[str, object], ...] = ()  # the choices of each "Try this" button
     more: tuple[str, ...] = ()  # the views that a first course can do without
-    sentence: Callable[[Backend], str | None] = lambda backend: None  # one of its own to open with
+    sentence: Callable[[Backend], str | None] = lambda backend: None
+    # A sentence of its own, which may depend on the model, the view and the language.
+    opens_with: Callable[[Lesson], str | None] = lambda lesson: None
     takes_forced: bool = False  # the flow links to it, with the tokens that the visitor chose
 
 
@@ -49,9 +51,6 @@ def play(
     page, lesson = find(name), Lesson(name, backend, choices, language, work or Work())
     recording, t, frame = lesson.recording, lesson.t, Words(language, "frame")
     lesson.takes_forced = page.takes_forced
-    with lesson.inside(recording.top):
-        default = page.sentence(backend) or examples.sentences(backend)[0]
-        lesson.ask_for_sentence(frame("sentence"), default)
     if len(page.views) > 1:
         with lesson.inside(recording.tabs):
             labels = {view: t(f"{view}_tab") for view in page.views}
@@ -61,6 +60,9 @@ def play(
     else:
         recording.view = next(iter(page.views))
     view = recording.view
+    with lesson.inside(recording.top):
+        default = page.opens_with(lesson) or page.sentence(backend)
+        lesson.ask_for_sentence(frame("sentence"), default or examples.sentences(backend)[0])
     lesson.reword(look=f"{view}_look", note=f"{view}_note")
     if f"{view}_question" in t:
         lesson.reword(question=view)
