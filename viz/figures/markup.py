@@ -1,9 +1,19 @@
 """Tokens and tables as HTML. Every piece of text is escaped, so that it stays text."""
 
+import re
 from collections.abc import Collection, Sequence
-from html import escape
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from html import escape, unescape
 
+from .. import glosses
 from .style import SEQUENTIAL, directed
+
+# All text is escaped, so "<" only ever starts a tag.
+_PIECE = re.compile(
+    r'(?P<start><\w+ class="lab-(?:token|result)"[^>]*)>(?P<label>[^<]*)(?P<end></\w+>)'
+    r"|<[^>]*>|(?P<text>[^<]+)"
+)
 
 
 class Html(str):
@@ -25,6 +35,34 @@ def tag(name: str, *content: object, **attributes: object) -> Html:
     return Html(f"<{name}{pairs}>{''.join(map(_safe, content))}</{name}>")
 
 
+def token(label: str) -> Html:
+    """A token's label. `annotated` puts its gloss after it."""
+    return tag("b", label, class_="lab-token")
+
+
+def annotated(markup: str, language: str, gloss: bool) -> Html:
+    """Marks the Chinese in `markup` as Chinese, and with `gloss` writes its meaning beside it.
+
+    On a page in Chinese the other words are the page's own, so only tokens and results get one.
+    """
+
+    def meaning(text: str) -> str:
+        words = glosses.gloss(unescape(text)) if gloss else ""
+        return tag("span", words, class_="lab-gloss", lang="en") if words else ""
+
+    def marked_run(run: re.Match[str]) -> str:
+        return tag("span", run[0], lang="zh") + meaning(run[0])
+
+    def marked(piece: re.Match[str]) -> str:
+        if glosses.is_chinese(label := piece["label"] or ""):
+            return f'{piece["start"]} lang="zh">{label}{piece["end"]}{meaning(label)}'
+        if language != "zh" and glosses.is_chinese(piece["text"] or ""):
+            return glosses.RUN.sub(marked_run, piece[0])
+        return piece[0]
+
+    return Html(markup if markup.isascii() else _PIECE.sub(marked, markup))
+
+
 def chips(
     labels: Sequence[str],
     notes: Sequence[object] = (),
@@ -40,8 +78,46 @@ def chips(
         if i in marked:
             classes.append("marked")
         note = [tag("small", notes[i])] if notes else []
-        items.append(tag("span", tag("b", label), *note, class_=" ".join(classes)))
+        items.append(tag("span", token(label), *note, class_=" ".join(classes)))
     return tag("div", *items, class_="lab-chips")
+
+
+@dataclass(frozen=True)
+class Output:
+    """One line of a comparison. `meaning` says in the reader's language what the whole means."""
+
+    title: str
+    labels: Sequence[str]
+    meaning: str = ""
+
+
+def comparison(first: Output, *others: Output) -> Html:
+    """Outputs one below another. A token that differs is framed, and has the sign ≠.
+
+    Each of `others` is compared with `first`, and `first` with all of them.
+    """
+    changed_in_first: set[int] = set()
+    lines = []
+    for other in others:
+        changed: set[int] = set()
+        matcher = SequenceMatcher(None, first.labels, other.labels, autojunk=False)
+        for change, first_start, first_end, start, end in matcher.get_opcodes():
+            if change != "equal":
+                changed_in_first.update(range(first_start, first_end))
+                changed.update(range(start, end))
+        lines.append(_output(other, changed))
+    return tag("div", _output(first, changed_in_first), *lines, class_="lab-comparison")
+
+
+def _output(output: Output, changed: Collection[int]) -> Html:
+    tokens = (
+        tag("mark", token(label), tag("sup", "≠"), class_="lab-chip")
+        if i in changed
+        else tag("span", token(label), class_="lab-chip")
+        for i, label in enumerate(output.labels)
+    )
+    meaning = [tag("p", output.meaning, class_="lab-meaning")] if output.meaning else []
+    return tag("div", tag("p", output.title), tag("div", *tokens, class_="lab-chips"), *meaning)
 
 
 def weight(value: float, digits: int = 2) -> Html:
@@ -54,7 +130,7 @@ def weight(value: float, digits: int = 2) -> Html:
 
 
 def table(rows: Sequence[Sequence[object]], header: Sequence[str] = (), kind: str = "") -> Html:
-    """The first cell of each row is its heading. `kind` is a class in `web/style.css`."""
+    """The first cell of each row is its heading. `kind` is a class in `web/common/style.css`."""
     head = [tag("tr", *(tag("th", cell) for cell in header))] if header else []
     body = [tag("tr", tag("th", row[0]), *(tag("td", cell) for cell in row[1:])) for row in rows]
     return tag("div", tag("table", *head, *body), class_=f"lab-table {kind}")

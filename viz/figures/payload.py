@@ -14,7 +14,7 @@ import numpy as np
 import plotly
 
 from .. import texts
-from . import style
+from . import glossing, style
 
 WEB = Path(__file__).parent.parent / "web"
 PLOTLY = Path(plotly.__file__).parent / "package_data" / "plotly.min.js"
@@ -30,9 +30,13 @@ class Drawing:
     header: Mapping[str, Any]
     body: bytes = b""
 
-    def packed(self, language: str = "en") -> bytes:
-        """The bytes for `mount` in `main.js`, with the figures' own words in that language."""
-        return pack(self.view, self.header, self.body, language)
+    def packed(self, language: str = "en", gloss: bool = False) -> bytes:
+        """The bytes for `mount` in `main.js`, with the figures' own words in that language.
+
+        With `gloss`, the header's `glosses` has the meaning of each Chinese label in it.
+        """
+        header = glossing.with_glosses(self.header, language) if gloss else self.header
+        return pack(self.view, header, self.body, language)
 
 
 @cache
@@ -54,7 +58,7 @@ def files(view: str) -> tuple[str, ...]:
 def pack(view: str, header: Mapping[str, object], body: bytes = b"", language: str = "en") -> bytes:
     wording = texts.table(language, "explorer") | texts.table(language, "player")
     shared = {"view": view, "files": files(view), "wording": wording, "scale": style.SEQUENTIAL}
-    header = {**shared, **header}
+    header = {**shared, "glosses": {}, **header}
     text = json.dumps(header, allow_nan=False, default=_plotly_array).encode()
     text += b" " * (len(text) % 2)  # 16-bit numbers must start at an even offset
     return len(text).to_bytes(4, "little") + text + body

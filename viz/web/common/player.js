@@ -2,13 +2,22 @@
 import { html, remember } from "./shared.js";
 
 const FRAME_MS = 1100;
+const REMEMBER_MS = 120;
+
+/** @typedef {(frame: number) => string} ShowFrame Draws a frame, and gives its caption. */
 
 /**
- * Fills `bar` with the controls, and keeps the frame in the URL under `name`.
- * Returns `load(count, frame, wording, show)`, where `show(frame)` draws one and gives its caption.
+ * Fills `bar` with the controls, and keeps the frame in the URL under `name`. Returns a function that loads the frames.
+ * @param {HTMLElement} bar
+ * @param {string} name
+ * @returns {(count: number, frame: number, wording: import("./text.js").Wording, show: ShowFrame) => void}
  */
 export function player(bar, name) {
-  let timer, wording, show;
+  let [timer, remembering] = [0, 0];
+  /** @type {import("./text.js").Wording} */
+  let wording;
+  /** @type {ShowFrame} */
+  let show;
   const slider = html("input", { type: "range", min: 0, input: () => jump(slider.valueAsNumber) });
   const play = html("button", { class: "primary", click: () => (timer ? pause() : start()) });
   const [back, forward] = [-1, 1].map((move) => html("button", { click: () => jump(slider.valueAsNumber + move) }));
@@ -17,20 +26,27 @@ export function player(bar, name) {
   bar.classList.add("lab-player");
   bar.replaceChildren(play, back, forward, slider, caption);
 
+  /** @param {number} frame */
   function draw(frame) {
-    slider.value = frame;
+    slider.valueAsNumber = frame;
     caption.textContent = show(slider.valueAsNumber);
+    slider.ariaValueText = caption.textContent;
   }
+  /** @param {number} frame */
   function go(frame) {
     draw(frame);
-    remember(name, slider.valueAsNumber);
+    // WebKit throws if the address changes more than 100 times in 10 seconds, as it would under a drag.
+    clearTimeout(remembering);
+    remembering = setTimeout(() => slider.isConnected && remember(name, slider.valueAsNumber), REMEMBER_MS);
   }
+  /** @param {number} frame */
   function jump(frame) {
     pause();
     go(frame);
   }
   function pause() {
-    timer = clearInterval(timer);
+    clearInterval(timer);
+    timer = 0;
     play.textContent = wording.play;
   }
   function start() {

@@ -1,0 +1,77 @@
+"""English meanings of Chinese tokens, from the fixed, model-written table in assets/glosses.tsv.
+
+A gloss never comes from the model or from the sentence: it would then make any alignment look right.
+"""
+
+import re
+from functools import cache, lru_cache
+
+from .texts import ASSETS
+
+ARROW = " → "  # a decoder's row names two tokens: the one that it read, and the one that follows
+
+_HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_CHARACTER = re.compile(f"[{_HAN}]")
+_KANA = re.compile("[\u3041-\u30fa]")  # then the text is Japanese, which the table does not cover
+_BYTE_PART = r"\(\d/\d\)"  # as in 𠮷(1/4), a token that holds one of a character's four bytes
+RUN = re.compile(f"(?:[{_HAN}](?:{_BYTE_PART})?[，、。？！]?)+")  # of Chinese, within any text
+_UNKNOWN = "?"
+
+
+@cache
+def table() -> dict[str, str]:
+    path = ASSETS / "glosses.tsv"
+    rows = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return dict(row.split("\t") for row in rows if "\t" in row)
+
+
+def shown_by_default(language: str) -> bool:
+    return language != "zh"
+
+
+def is_chinese(text: str) -> bool:
+    return bool(_CHARACTER.search(text)) and not _KANA.search(text)
+
+
+@lru_cache(20_000)
+def gloss(label: str) -> str:
+    """The meaning of a token, a word or a sentence; "" if the table knows none of it.
+
+    What is not an entry is cut into the longest entries: 我喜欢茶 gives "I · like · tea".
+    """
+    if not is_chinese(label):
+        return ""
+    if ARROW in label:
+        sides = [gloss(side) for side in label.split(ARROW)]
+        return ARROW.join(sides).strip() if any(sides) else ""
+    meanings = _meanings(re.sub(_BYTE_PART, "", label))
+    return " · ".join(meanings) if set(meanings) != {_UNKNOWN} else ""
+
+
+def beside(text: str) -> str:
+    """For a place that takes only plain text, such as a list's option: "3 茶" gives "3 茶 (tea)"."""
+
+    def with_meaning(run: re.Match[str]) -> str:
+        meaning = gloss(run[0])
+        if not meaning:
+            return run[0]
+        is_tag = meaning.startswith("[") and meaning.endswith("]")
+        return f"{run[0]} {meaning}" if is_tag else f"{run[0]} ({meaning})"
+
+    return RUN.sub(with_meaning, text) if is_chinese(text) else text
+
+
+def _meanings(text: str) -> list[str]:
+    meanings, start = [], 0
+    while start < len(text):
+        pieces = (text[start : start + size] for size in range(_longest_entry(), 0, -1))
+        piece = next((each for each in pieces if each in table()), text[start])
+        if is_chinese(piece):
+            meanings.append(table().get(piece, _UNKNOWN))
+        start += len(piece)
+    return meanings
+
+
+@cache
+def _longest_entry() -> int:
+    return max(map(len, table()), default=1)
