@@ -1,6 +1,6 @@
 """English meanings of Chinese tokens, from the fixed, model-written table in assets/glosses.tsv.
 
-A gloss never comes from the model or from the sentence: it would then make any alignment look right.
+A gloss never comes from the model or from the sentence: it would make any alignment look right.
 """
 
 import re
@@ -20,8 +20,7 @@ _UNKNOWN = "?"
 
 @cache
 def table() -> dict[str, str]:
-    path = ASSETS / "glosses.tsv"
-    rows = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    rows = (ASSETS / "glosses.tsv").read_text(encoding="utf-8").splitlines()
     return dict(row.split("\t") for row in rows if "\t" in row)
 
 
@@ -49,7 +48,7 @@ def gloss(label: str) -> str:
 
 
 def beside(text: str) -> str:
-    """For a place that takes only plain text, such as a list's option: "3 茶" gives "3 茶 (tea)"."""
+    """For plain text, such as an option of a list: "3 茶" gives "3 茶 (tea)"."""
 
     def with_meaning(run: re.Match[str]) -> str:
         meaning = gloss(run[0])

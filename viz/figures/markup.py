@@ -16,31 +16,31 @@ _PIECE = re.compile(
 )
 
 
-class Html(str):
+class Markup(str):
     """Markup made here, which is not escaped again."""
 
 
 def _safe(content: object) -> str:
-    return content if isinstance(content, Html) else escape(directed(str(content)))
+    return content if isinstance(content, Markup) else escape(directed(str(content)))
 
 
-def tag(name: str, *content: object, **attributes: object) -> Html:
+def tag(name: str, *content: object, **attributes: object) -> Markup:
     """`tag("b", text, class_="x")`. Underscores in attribute names become hyphens."""
     pairs = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{escape(str(value))}"'
         for key, value in attributes.items()
     )
     if name == "input":  # it has no end tag
-        return Html(f"<{name}{pairs}>")
-    return Html(f"<{name}{pairs}>{''.join(map(_safe, content))}</{name}>")
+        return Markup(f"<{name}{pairs}>")
+    return Markup(f"<{name}{pairs}>{''.join(map(_safe, content))}</{name}>")
 
 
-def token(label: str) -> Html:
+def token(label: str) -> Markup:
     """A token's label. `annotated` puts its gloss after it."""
     return tag("b", label, class_="lab-token")
 
 
-def annotated(markup: str, language: str, gloss: bool) -> Html:
+def annotated(markup: str, language: str, gloss: bool) -> Markup:
     """Marks the Chinese in `markup` as Chinese, and with `gloss` writes its meaning beside it.
 
     On a page in Chinese the other words are the page's own, so only tokens and results get one.
@@ -60,7 +60,7 @@ def annotated(markup: str, language: str, gloss: bool) -> Html:
             return glosses.RUN.sub(marked_run, piece[0])
         return piece[0]
 
-    return Html(markup if markup.isascii() else _PIECE.sub(marked, markup))
+    return Markup(markup if markup.isascii() else _PIECE.sub(marked, markup))
 
 
 def chips(
@@ -68,7 +68,7 @@ def chips(
     notes: Sequence[object] = (),
     faint: Collection[int] = (),
     marked: Collection[int] = (),
-) -> Html:
+) -> Markup:
     """A row of tokens, each with an optional note below it."""
     items = []
     for i, label in enumerate(labels):
@@ -91,7 +91,7 @@ class Output:
     meaning: str = ""
 
 
-def comparison(first: Output, *others: Output) -> Html:
+def comparison(first: Output, *others: Output) -> Markup:
     """Outputs one below another. A token that differs is framed, and has the sign ≠.
 
     Each of `others` is compared with `first`, and `first` with all of them.
@@ -109,7 +109,7 @@ def comparison(first: Output, *others: Output) -> Html:
     return tag("div", _output(first, changed_in_first), *lines, class_="lab-comparison")
 
 
-def _output(output: Output, changed: Collection[int]) -> Html:
+def _output(output: Output, changed: Collection[int]) -> Markup:
     tokens = (
         tag("mark", token(label), tag("sup", "≠"), class_="lab-chip")
         if i in changed
@@ -120,7 +120,7 @@ def _output(output: Output, changed: Collection[int]) -> Html:
     return tag("div", tag("p", output.title), tag("div", *tokens, class_="lab-chips"), *meaning)
 
 
-def weight(value: float, digits: int = 2) -> Html:
+def weight(value: float, digits: int = 2) -> Markup:
     """A number from 0 to 1, on the colour that it has in a heatmap."""
     place = min(max(value, 0), 0.999) * (len(SEQUENTIAL) - 1)
     low, high = SEQUENTIAL[int(place)], SEQUENTIAL[int(place) + 1]
@@ -129,8 +129,11 @@ def weight(value: float, digits: int = 2) -> Html:
     return tag("span", f"{value:.{digits}f}", class_="lab-weight", style=colours + text)
 
 
-def table(rows: Sequence[Sequence[object]], header: Sequence[str] = (), kind: str = "") -> Html:
+def table(rows: Sequence[Sequence[object]], header: Sequence[str] = (), kind: str = "") -> Markup:
     """The first cell of each row is its heading. `kind` is a class in `web/common/style.css`."""
     head = [tag("tr", *(tag("th", cell) for cell in header))] if header else []
     body = [tag("tr", tag("th", row[0]), *(tag("td", cell) for cell in row[1:])) for row in rows]
     return tag("div", tag("table", *head, *body), class_=f"lab-table {kind}")
+
+
+Html = Markup

@@ -10,7 +10,7 @@ from typing import Any
 from .. import texts
 from . import weights
 from .explorer import Explorer
-from .markup import Html, tag
+from .markup import Markup, tag
 from .payload import Drawing
 from .standalone import document
 
@@ -122,5 +122,5 @@ def _page(
         "opened": opened,
     }
     data["contents"] = json.dumps(contents).encode()
-    body = Html(tag("h1", title) + tag("nav", class_="lab-player") + tag("main"))
+    body = Markup(tag("h1", title) + tag("nav", class_="lab-player") + tag("main"))
     return Page(document("page", title=title, body=body, data=data, language=language))

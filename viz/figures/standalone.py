@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from string import Template
 
-from .markup import Html, tag
+from .markup import Markup, tag
 from .payload import WEB, files
 
 _TYPES = {"js": "text/javascript", "css": "text/css"}
@@ -19,7 +19,7 @@ def document(
     entry: str,
     *,
     title: str,
-    body: Html,
+    body: Markup,
     data: Mapping[str, bytes],
     views: Iterable[str] = (),
     language: str = "en",

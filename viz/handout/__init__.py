@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ...model import Backend, LabError
 from .. import texts as wording
-from ..figures.markup import Html, tag
+from ..figures.markup import Markup, tag
 from ..figures.payload import PLOTLY
 from ..figures.standalone import document
 from ..lessons.common.course import PAGES
@@ -66,7 +66,7 @@ def _checked(backend: Backend, texts: Sequence[str], language: str) -> list[str]
     return [sentence.encode(errors="replace").decode() for sentence in sentences]
 
 
-def _frame(backend: Backend, sentences: Sequence[str], language: str) -> Html:
+def _frame(backend: Backend, sentences: Sequence[str], language: str) -> Markup:
     """What stays the same around every lesson."""
     t, frame = wording.Words(language, "handout"), wording.Words(language, "frame")
     links, chapter = [], None
@@ -93,4 +93,4 @@ def _frame(backend: Backend, sentences: Sequence[str], language: str) -> Html:
         tag("footer", t("made_with", model=model_name)),
         tag("p", id="message", role="status"),
     )
-    return Html("".join(parts))
+    return Markup("".join(parts))

@@ -9,7 +9,7 @@ from latex2mathml.converter import convert as latex_to_mathml
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from ..figures.markup import Html, tag
+from ..figures.markup import Markup, tag
 from ..lessons.common import elements
 from ..lessons.common.elements import Button, Control, Element, Group, written
 from ..lessons.common.lesson import Lesson
@@ -49,7 +49,7 @@ def below(lesson: Lesson) -> str:
     ]
     if recording.code:
         summary = tag("summary", frame("code"))
-        parts.append(tag("details", summary, Html(recording.code), data_name="code"))
+        parts.append(tag("details", summary, Markup(recording.code), data_name="code"))
     return "".join(parts)
 
 
@@ -65,8 +65,8 @@ def _is_sentence(element: Element) -> bool:
     return isinstance(element, Control) and element.kind == "sentence"
 
 
-def _all(children: Iterable[Element], model: str) -> Html:
-    return Html("".join(_element(child, model) for child in children))
+def _all(children: Iterable[Element], model: str) -> Markup:
+    return Markup("".join(_element(child, model) for child in children))
 
 
 def _element(element: Element, model: str) -> str:
@@ -86,7 +86,7 @@ def _element(element: Element, model: str) -> str:
     return ""
 
 
-def _group(group: Group, model: str) -> Html:
+def _group(group: Group, model: str) -> Markup:
     if group.kind == "columns":
         columns = (
             tag("div", _all([column], model), style=f"flex-grow: {width}")
@@ -100,12 +100,12 @@ def _group(group: Group, model: str) -> Html:
     return tag("div", content, class_="sheet-row" if group.kind == "row" else "sheet-column")
 
 
-def _button(button: Button, model: str, **attributes: str) -> Html:
+def _button(button: Button, model: str, **attributes: str) -> Markup:
     choices = button_choices(button, model) | ({"page": button.page} if button.page else {})
     return tag("button", button.label, data_choices=json.dumps(choices), **attributes)
 
 
-def _control(control: Control) -> Html:
+def _control(control: Control) -> Markup:
     name, value = control.name, written(control.value)
     options = {written(option): label for option, label in control.options.items()}
     match control.kind:
@@ -127,7 +127,7 @@ def _control(control: Control) -> Html:
             field = tag("select", *listed, data_name=name, aria_label=control.label)
         case "slider" | "steps":
             slider = tag("input", type="range", data_name=name, aria_label=control.label)
-            field = Html(slider + tag("output", control.shown))
+            field = Markup(slider + tag("output", control.shown))
         case "lines":
             rows = value.count("\n") + 1
             field = tag("textarea", value, readonly="", rows=rows, data_name=name)
@@ -143,12 +143,12 @@ def _mathml(latex: str, display: str) -> str:
 
 
 @cache
-def _formula(latex: str) -> Html:
-    return Html(_mathml(latex, "block") if latex else "")
+def _formula(latex: str) -> Markup:
+    return Markup(_mathml(latex, "block") if latex else "")
 
 
 @cache
-def _markdown(text: str) -> Html:
+def _markdown(text: str) -> Markup:
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     parser.use(dollarmath_plugin, renderer=lambda latex, _: _mathml(latex, "inline"))
-    return Html(parser.render(text))
+    return Markup(parser.render(text))

@@ -38,14 +38,17 @@ let plotlyAddress;
  */
 function request(address, tag, properties) {
   if (!requests.has(address)) {
-    requests.set(address, new Promise((done) => {
-      const onload = () => done(true);
-      const onerror = () => {
-        requests.delete(address);
-        done(false);
-      };
-      document.head.append(Object.assign(document.createElement(tag), properties, { onload, onerror }));
-    }));
+    requests.set(
+      address,
+      new Promise((done) => {
+        const onload = () => done(true);
+        const onerror = () => {
+          requests.delete(address);
+          done(false);
+        };
+        document.head.append(Object.assign(document.createElement(tag), properties, { onload, onerror }));
+      }),
+    );
   }
   return requests.get(address);
 }
@@ -162,7 +165,8 @@ function makePlace(parent, header) {
     clearTimeout(timer);
     awaited = latest.header.choices && JSON.stringify(choices);
     deadline = Date.now() + ECHO_MS;
-    if (alreadyDrawn) requestAnimationFrame(() => setTimeout(() => sendToServer(choices))); // after the next paint
+    if (alreadyDrawn)
+      requestAnimationFrame(() => setTimeout(() => sendToServer(choices))); // after the next paint
     else sendToServer(choices);
   }
 

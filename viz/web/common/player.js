@@ -18,6 +18,7 @@ export function player(bar, name) {
   let wording;
   /** @type {ShowFrame} */
   let show;
+  /** @type {HTMLInputElement} */
   const slider = html("input", { type: "range", min: 0, input: () => jump(slider.valueAsNumber) });
   const play = html("button", { class: "primary", click: () => (timer ? pause() : start()) });
   const [back, forward] = [-1, 1].map((move) => html("button", { click: () => jump(slider.valueAsNumber + move) }));

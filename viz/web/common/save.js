@@ -9,7 +9,16 @@ export const PRINT = { color: "#1c2030", paper: "#ffffff", family: "Helvetica, A
 const SHARPNESS = 2; // a PNG's pixels for each of the page's
 const MOST_PIXELS = 16e6; // in a canvas on an iPhone
 const [MARGIN, CAPTION] = [8, 28];
-const SHAPE_STYLES = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray", "stroke-linecap", "opacity"];
+const SHAPE_STYLES = [
+  "fill",
+  "fill-opacity",
+  "stroke",
+  "stroke-width",
+  "stroke-opacity",
+  "stroke-dasharray",
+  "stroke-linecap",
+  "opacity",
+];
 const TEXT_STYLES = ["font-size", "font-weight", "font-style", "text-anchor"];
 
 /**
@@ -18,7 +27,12 @@ const TEXT_STYLES = ["font-size", "font-weight", "font-style", "text-anchor"];
  * @param {string} ending
  */
 export function download(blob, title, ending) {
-  const name = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-").slice(0, 120) ?? "figure";
+  const name =
+    title
+      .toLowerCase()
+      .match(/[\p{L}\p{M}\p{N}]+/gu)
+      ?.join("-")
+      .slice(0, 120) ?? "figure";
   const href = URL.createObjectURL(blob);
   html("a", { href, download: `${name}.${ending}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -36,8 +50,10 @@ function copyLook(node, copy) {
   for (const name of isText ? [...SHAPE_STYLES, ...TEXT_STYLES] : SHAPE_STYLES) {
     const value = style.getPropertyValue(name).replace(/url\(".*#(.*)"\)/, "url(#$1)");
     const [, rgb, alpha] = value.match(/^rgba\((.*), ([\d.]+)\)$/) ?? [];
-    if (rgb) copy.setAttribute(`${name}-opacity`, `${Number(alpha) * Number(style.getPropertyValue(`${name}-opacity`))}`);
-    if (!(name.endsWith("-opacity") && value === "1" && copy.hasAttribute(name))) copy.setAttribute(name, rgb ? `rgb(${rgb})` : value);
+    if (rgb)
+      copy.setAttribute(`${name}-opacity`, `${Number(alpha) * Number(style.getPropertyValue(`${name}-opacity`))}`);
+    if (!(name.endsWith("-opacity") && value === "1" && copy.hasAttribute(name)))
+      copy.setAttribute(name, rgb ? `rgb(${rgb})` : value);
   }
   if (style.transform !== "none" && !node.hasAttribute("transform")) copy.setAttribute("transform", style.transform);
   if (node instanceof SVGTextElement) {
@@ -63,7 +79,8 @@ function standalone(drawing, home, title, { color, paper }) {
   if (visiting) home.append(drawing);
   const ownLook = { color: drawing.style.color, colorScheme: drawing.style.colorScheme };
   Object.assign(drawing.style, { color, colorScheme: paper === PAPER.dark ? "dark" : "light" });
-  const { width, height } = drawing.viewBox.baseVal?.width ? drawing.viewBox.baseVal
+  const { width, height } = drawing.viewBox.baseVal?.width
+    ? drawing.viewBox.baseVal
     : { width: drawing.width.baseVal.value, height: drawing.height.baseVal.value };
   const copy = /** @type {SVGSVGElement} */ (drawing.cloneNode(true));
   const copies = copy.querySelectorAll("*");
@@ -75,12 +92,24 @@ function standalone(drawing, home, title, { color, paper }) {
 
   const { family } = theme(home);
   const untitled = !copy.querySelector(".title");
-  const size = { width: Math.ceil(Math.max(width, untitled ? 1.15 * textWidth([title], "bold 16", family) : 0)) + 2 * MARGIN,
-    height: Math.ceil(height) + (untitled ? CAPTION : 0) + 2 * MARGIN };
+  const size = {
+    width: Math.ceil(Math.max(width, untitled ? 1.15 * textWidth([title], "bold 16", family) : 0)) + 2 * MARGIN,
+    height: Math.ceil(height) + (untitled ? CAPTION : 0) + 2 * MARGIN,
+  };
   const caption = svg("text", { x: MARGIN, y: MARGIN + 16, fill: color, "font-size": 16, "font-weight": 700 }, title);
-  return svg("svg", { ...size, viewBox: `0 0 ${size.width} ${size.height}`, "font-family": `${family}, ${PRINT.family}`, style: "white-space: pre" },
-    svg("title", {}, title), svg("rect", { ...size, fill: paper }), untitled ? caption : "",
-    svg("g", { transform: `translate(${MARGIN} ${MARGIN + (untitled ? CAPTION : 0)})` }, ...copy.childNodes));
+  return svg(
+    "svg",
+    {
+      ...size,
+      viewBox: `0 0 ${size.width} ${size.height}`,
+      "font-family": `${family}, ${PRINT.family}`,
+      style: "white-space: pre",
+    },
+    svg("title", {}, title),
+    svg("rect", { ...size, fill: paper }),
+    untitled ? caption : "",
+    svg("g", { transform: `translate(${MARGIN} ${MARGIN + (untitled ? CAPTION : 0)})` }, ...copy.childNodes),
+  );
 }
 
 /** @param {Element} picture */
@@ -90,11 +119,12 @@ const asText = (picture) => new XMLSerializer().serializeToString(picture);
  * @param {Blob} blob
  * @returns {Promise<string>}
  */
-const dataUrl = (blob) => new Promise((done) => {
-  const reader = new FileReader();
-  reader.onload = () => done(`${reader.result}`);
-  reader.readAsDataURL(blob);
-});
+const dataUrl = (blob) =>
+  new Promise((done) => {
+    const reader = new FileReader();
+    reader.onload = () => done(`${reader.result}`);
+    reader.readAsDataURL(blob);
+  });
 
 /**
  * The page's web fonts as CSS that holds their files. An image may not fetch any.
@@ -102,14 +132,22 @@ const dataUrl = (blob) => new Promise((done) => {
  */
 async function embeddedFonts(family) {
   const sheets = [...document.styleSheets].filter(({ href }) => !href || href.startsWith(location.origin));
-  const faces = sheets.flatMap((sheet) => [...sheet.cssRules]).filter((rule) => rule instanceof CSSFontFaceRule
-    && family.includes(rule.style.getPropertyValue("font-family").replaceAll('"', "")) && !rule.cssText.includes("italic"));
-  const rules = await Promise.allSettled(faces.map(async ({ cssText, parentStyleSheet }) => {
-    const [, path] = cssText.match(/url\("(.*?)"\)/) ?? [];
-    if (!path) return "";
-    const reply = await fetch(new URL(path, parentStyleSheet?.href ?? document.baseURI));
-    return cssText.replace(path, await dataUrl(await reply.blob()));
-  }));
+  const faces = sheets
+    .flatMap((sheet) => [...sheet.cssRules])
+    .filter(
+      (rule) =>
+        rule instanceof CSSFontFaceRule &&
+        family.includes(rule.style.getPropertyValue("font-family").replaceAll('"', "")) &&
+        !rule.cssText.includes("italic"),
+    );
+  const rules = await Promise.allSettled(
+    faces.map(async ({ cssText, parentStyleSheet }) => {
+      const [, path] = cssText.match(/url\("(.*?)"\)/) ?? [];
+      if (!path) return "";
+      const reply = await fetch(new URL(path, parentStyleSheet?.href ?? document.baseURI));
+      return cssText.replace(path, await dataUrl(await reply.blob()));
+    }),
+  );
   return rules.map((rule) => (rule.status === "fulfilled" ? rule.value : "")).join("\n");
 }
 
@@ -120,7 +158,9 @@ async function embeddedFonts(family) {
  */
 async function asPng(picture, family) {
   picture.prepend(svg("style", {}, await embeddedFonts(family)));
-  const image = Object.assign(new Image(), { src: await dataUrl(new Blob([asText(picture)], { type: "image/svg+xml" })) });
+  const image = Object.assign(new Image(), {
+    src: await dataUrl(new Blob([asText(picture)], { type: "image/svg+xml" })),
+  });
   await image.decode();
   const scale = Math.min(SHARPNESS, Math.sqrt(MOST_PIXELS / (image.width * image.height)));
   const canvas = html("canvas", { width: Math.round(image.width * scale), height: Math.round(image.height * scale) });
@@ -135,10 +175,16 @@ async function asPng(picture, family) {
  * @returns {HTMLElement}
  */
 export function pictureButtons(render, title) {
-  const button = (/** @type {string} */ label, /** @type {() => void} */ click) => html("button", { class: "lab-save", click }, label);
-  const tools = html("div", { class: "lab-tools" },
+  const button = (/** @type {string} */ label, /** @type {() => void} */ click) =>
+    html("button", { class: "lab-save", click }, label);
+  const tools = html(
+    "div",
+    { class: "lab-tools" },
     button("PNG", async () => download(await asPng(await render(theme(tools)), theme(tools).family), title(), "png")),
-    button("SVG", async () => download(new Blob([asText(await render(PRINT))], { type: "image/svg+xml" }), title(), "svg")));
+    button("SVG", async () =>
+      download(new Blob([asText(await render(PRINT))], { type: "image/svg+xml" }), title(), "svg"),
+    ),
+  );
   return tools;
 }
 
@@ -149,6 +195,9 @@ export function pictureButtons(render, title) {
  * @returns {HTMLElement}
  */
 export function saveButtons(find, title) {
-  const tools = pictureButtons((look) => standalone(find(), tools.parentElement ?? document.body, title(), look), title);
+  const tools = pictureButtons(
+    (look) => standalone(find(), tools.parentElement ?? document.body, title(), look),
+    title,
+  );
   return tools;
 }

@@ -190,7 +190,8 @@ export function paint(canvas, cells, width, stops, maskedOpacity) {
   const image = new ImageData(width, cells.length / width);
   const pixels = new Uint32Array(image.data.buffer);
   const toIndex = 254 / (masked - 1);
-  for (let i = 0; i < cells.length; i++) pixels[i] = cells[i] === masked ? grey : palette[(cells[i] * toIndex + 0.5) | 0];
+  for (let i = 0; i < cells.length; i++)
+    pixels[i] = cells[i] === masked ? grey : palette[(cells[i] * toIndex + 0.5) | 0];
   context2d(Object.assign(canvas, { width, height: image.height })).putImageData(image, 0, 0);
 }
 

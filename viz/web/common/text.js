@@ -16,7 +16,10 @@ const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10ff
  */
 export function directed(label) {
   if (!RIGHT_TO_LEFT.test(label)) return label;
-  return label.split(ARROW).map((token) => `\u2068${token}\u2069`).join(ARROW);
+  return label
+    .split(ARROW)
+    .map((token) => `\u2068${token}\u2069`)
+    .join(ARROW);
 }
 
 /**
@@ -30,7 +33,9 @@ export function shortened(label, width, family, size = FONT) {
   const tokens = label.split(ARROW).map((token) => [...token]);
   let cut = label;
   for (let keep = Math.min(80, Math.max(...tokens.map((token) => token.length))); keep > 0; keep--) {
-    cut = tokens.map((token) => (token.length > keep + 1 ? `${token.slice(0, keep).join("")}…` : token.join(""))).join(ARROW);
+    cut = tokens
+      .map((token) => (token.length > keep + 1 ? `${token.slice(0, keep).join("")}…` : token.join("")))
+      .join(ARROW);
     if (textWidth([cut], size, family) <= width) break;
   }
   return cut;
@@ -47,7 +52,8 @@ export function wrapped(text, width, size, family) {
   /** @type {string[]} */
   const lines = [];
   for (const word of text.split(/(?<= )|(?=\p{Script=Han})/u)) {
-    if (lines.length && textWidth([(lines.at(-1) + word).trimEnd()], size, family) <= width) lines.push(lines.pop() + word);
+    if (lines.length && textWidth([(lines.at(-1) + word).trimEnd()], size, family) <= width)
+      lines.push(lines.pop() + word);
     else if (word) lines.push(word);
   }
   return lines;
@@ -60,7 +66,10 @@ export function wrapped(text, width, size, family) {
  */
 export function fixed(value, digits) {
   if (Math.abs(value) === Infinity) return value < 0 ? "−∞" : "∞";
-  return value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+  return value
+    .toFixed(digits)
+    .replace(/^-(?=[0.]*$)/, "")
+    .replace("-", "−");
 }
 
 /**
