@@ -22,11 +22,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..lessons.common.course import HOME
 from ..lessons.common.elements import Recording
-from . import host, options, sharing, static_files, stops
+from . import downloads, host, options, sharing, static_files, stops
 from .runner.messages import ModelName, Refusal, Request, StillLoading, WorkerLost
 from .terminal import OneLineParser, note
 
 _ONE_HEAD = re.compile(r"/api/weights/(\w+)/(\d{1,4})/(\d{1,4})")
+_FILE = re.compile(r"/api/files/(\w+)/.*")
 _SECONDS_BETWEEN_COLLECTIONS = 10
 
 
@@ -125,6 +126,8 @@ class _OwnRoutes:
         path = scope["path"].removeprefix(sharing.base_path())
         if asked := _ONE_HEAD.fullmatch(path):
             response = await _one_head(asked[1], int(asked[2]), int(asked[3]))
+        elif asked := _FILE.fullmatch(path):
+            response = await downloads.answer(asked[1], connection.cookies.get(host.COOKIE))
         else:
             response = await static_files.answer(path, connection.headers)
         if response:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 from cachetools import LRUCache, cached
 
@@ -127,6 +128,9 @@ class Pages:
     def file(self, request: Request, name: str, *args: int) -> Future[list[bytes]]:
         """One of the files that a page offers. The list is empty if there is no such file."""
         return self._queue(request).call("make_file", request, name, args)
+
+    def write(self, request: Request, name: str, path: Path) -> Future[list[bytes]]:
+        return self._queue(request).call("write_file", request, name, path)
 
     def served_by(self, name: str) -> Request | None:
         with self._lock:

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
@@ -55,6 +56,10 @@ class Tasks:
         with suppress(KeyError, IndexError, OverflowError):  # as asked for by a made-up address
             made = self._play(request, patience=None).files[name](*args)
             yield made.encode() if isinstance(made, str) else made
+
+    def write_file(self, request: Request, name: str, path: Path) -> Iterator[None]:
+        yield from ()
+        path.write_bytes(b"".join(self.make_file(request, name, ())))
 
     def make_handout(self, model: ModelName, texts: list[str], language: str) -> Iterator[bytes]:
         from ... import handout
