@@ -23,6 +23,7 @@ class Outcome(Generic[T]):
     status: Status
     value: T | None = None  # the result, or the result so far
     job: Job | None = None  # what to show of it on the page
+    earlier: "Outcome[T] | None" = None  # of training: the visitor's model, if another run made it
 
 
 class Work:
