@@ -41,5 +41,13 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
         dest="models",
         default=argparse.SUPPRESS,  # or it would undo a --model that stands before the command
         metavar="M",
-        help="a checkpoint folder or a hub name",
+        help="bundled, bundled-llm, a checkpoint folder or a hub name",
+    )
+
+
+def add_chat_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--chat",
+        action=argparse.BooleanOptionalAction,
+        help="put the text into the model's template; default: if it has one",
     )

@@ -2,8 +2,7 @@
 
 import argparse
 
-from ..viz.shell.terminal import note
-from .common import add_model_argument, load_model
+from .common import add_chat_argument, add_model_argument, load_model
 
 SUMMARY = "say why a model gives one answer and not another, as JSON"
 
@@ -12,15 +11,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
     add = parser.add_argument
     add("text", metavar="TEXT")
-    what = parser.add_mutually_exclusive_group(required=True).add_argument
-    what("--answer", metavar="A", help="a token with its leading space, or a classifier's label")
+    what = parser.add_mutually_exclusive_group().add_argument
+    what("--answer", metavar="A", help="a token, or a classifier's label")
     what("--whole", action="store_true", help="explain every token of a translation")
     add("--versus", metavar="B", help="the answer to compare with; default: the mean logit")
     add("--method", required=True, choices=["direct", "patch", "occlusion", "gradients"])
     add("--other", metavar="TEXT", help="the text to patch into, of as many tokens")
     add("--by", choices=["head", "position"], default="head", help="what one patch copies")
     add("--target", metavar="TEXT", help="the output so far; the next token is explained")
-    add("--chat", action="store_true", help="put the texts in the model's chat template")
+    add_chat_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
         if args.versus or args.other:
             raise model.LabError("--whole takes neither --versus nor --other")
         whole = model.explain_translation(
-            load_model(args), args.text, args.target, method=args.method
+            load_model(args), args.text, args.target, method=args.method, chat=args.chat
         )
         print(whole.to_json())
         return
@@ -48,6 +47,3 @@ def run(args: argparse.Namespace) -> None:
         chat=args.chat,
     )
     print(result.to_json())
-    if result.words is not None and result.baseline_score is not None:
-        change = result.score - result.baseline_score
-        note(f"the words sum to {result.words.sum():.3f}, and the score changes by {change:.3f}")

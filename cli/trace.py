@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .common import add_model_argument, load_model
+from .common import add_chat_argument, add_model_argument, load_model
 
 SUMMARY = "write every head's attention weights"
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("text", metavar="TEXT")
     add("--target", metavar="TEXT", help="feed this to the decoder, not the model's own output")
-    add("--chat", action="store_true", help="put the text into the model's chat template")
+    add_chat_argument(parser)
     add("--out", type=Path, metavar="FILE", help=".json, .npz or .html; default: standard output")
 
 

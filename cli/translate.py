@@ -3,7 +3,7 @@
 import argparse
 
 from ..viz.shell.terminal import note
-from .common import add_model_argument, lines, load_model, number
+from .common import add_chat_argument, add_model_argument, lines, load_model, number
 
 SUMMARY = "translate TEXT, or each line of standard input"
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("text", nargs="?", metavar="TEXT")
     add("--beam", type=number(int, 1, 64), default=1, metavar="N", help="1 is greedy")
+    add_chat_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -21,14 +22,14 @@ def run(args: argparse.Namespace) -> None:
     backend = load_model(args)
     for place, line in enumerate(lines(args.text), start=1):
         try:
-            result = backend.generate(line, beam=args.beam)
+            result = backend.generate(line, beam=args.beam, chat=args.chat)
         except model.LabError as error:
             if error.code != "empty" or args.text == line:
                 raise model.LabError(f"line {place}: {error}") from error
             print(flush=True)
             continue
         print(*result.text.split(), flush=True)
-        if backend.info.is_unusually_long(len(backend.tokenizer.encode(line))):
+        if backend.info.is_unusually_long(len(result.source)):
             note(f"line {place} is far longer than the sentences that this model was trained on")
         if not result.finished:
             note(f"line {place} was cut off at the length limit")

@@ -13,9 +13,10 @@ from ..backends.native import NativeBackend
 from ..decoding import Ids
 from ..errors import LabError
 from ..probe import NO_PROBE
-from ..teacher_forcing import batch_loss, make_batch
+from ..store.checkpoint import Network
+from ..teacher_forcing import Batch, batch_loss, make_batch
 from ..trace import Attention, Trace
-from ..transformer import Transformer, causal_mask
+from ..transformer import PAD, causal_mask
 
 
 def mask_parts(attention: Attention, causal: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -65,12 +66,20 @@ class Gradients:
 
 
 def gradient_norms(backend: Backend, source: Ids, output: Ids, epsilon: float) -> Gradients:
-    """Backpropagate one pair's loss, through a twin that reads the shared model's weights."""
+    """Backpropagate one pair's loss, through a twin that reads the shared model's weights.
+
+    With no output, a lone decoder is scored on the source itself.
+    """
     network = _our_network(backend)
+    if backend.info.translates:
+        batch = make_batch([source[:-1]], [output[:-1]])
+    else:
+        scored = (PAD,) * len(source) + output if output else source
+        batch = Batch(None, torch.tensor([(source + output)[:-1]]), torch.tensor([scored[1:]]))
     same_numbers = {id(p): torch.nn.Parameter(p.detach()) for p in network.parameters()}
     twin = copy.deepcopy(network, same_numbers)
     with torch.enable_grad():
-        loss = batch_loss(twin, make_batch([source[:-1]], [output[:-1]]), epsilon)
+        loss = batch_loss(twin, batch, epsilon)
         gradients = torch.autograd.grad(loss, list(twin.parameters()))
     squares: dict[str, float] = {}
     for (name, _), gradient in zip(twin.named_parameters(), gradients, strict=True):
@@ -83,13 +92,13 @@ def gradient_norms(backend: Backend, source: Ids, output: Ids, epsilon: float) -
 def one_by_one_gap(backend: Backend, trace: Trace, stack: str, layer: int) -> float:
     """Run a feed-forward network on each token alone; the largest change from the real pass."""
     name, network = f"{stack}.{layer}", _our_network(backend)
-    x = trace.tensors[f"{name}.ffn.{'normed' if network.config.pre_norm else 'residual'}"]
+    x = trace.tensors[f"{name}.ffn.{'normed' if backend.info.pre_norm else 'residual'}"]
     feed_forward = network.get_submodule(f"{name}.feed_forward")
     alone = torch.stack([feed_forward(token, NO_PROBE) for token in torch.tensor(x)])
     return float(abs(alone.numpy() - trace.tensors[f"{name}.ffn.update"]).max())
 
 
-def _our_network(backend: Backend) -> Transformer:
+def _our_network(backend: Backend) -> Network:
     if not isinstance(backend, NativeBackend):
         raise LabError("this needs one of our own checkpoints", "needs_open_blocks")
     return backend.network

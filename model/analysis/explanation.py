@@ -1,19 +1,18 @@
 """`model.explain`: one call for each way of asking why a model gave its answer."""
 
 import json
-import warnings
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from ..backends.backend import Backend
-from ..backends.tracing import prepare
+from ..backends.tracing import with_target
 from ..errors import LabError
 from ..progress import finish
 from .direct import direct_attribution
 from .patching import patch_heads, patch_positions
-from .question import ask, lacking_a_space, locate, run
+from .question import answer_spelling, ask, locate, run
 from .words import integrated_gradients, occlusion, output_map
 
 Method = Literal["direct", "patch", "occlusion", "gradients"]
@@ -24,7 +23,7 @@ METHODS = ("direct", "patch", "occlusion", "gradients")
 class Explanation:
     """What a method does not compute is None."""
 
-    score: float  # the answer's logit minus its rival's, or minus the mean logit
+    score: float  # the answer's logit, less its rival's or the mean logit
     tokens: list[str]  # the input's labels
     heads: dict[str, np.ndarray] | None = None  # kind of attention → (layers, heads)
     parts: dict[str, float] | None = None  # with `heads`, they sum to `score`
@@ -32,9 +31,11 @@ class Explanation:
     positions: dict[str, np.ndarray] | None = None  # stack → (layers + 1, tokens)
     # The score of the text that was patched into, or of integrated gradients' baseline.
     baseline_score: float | None = field(default=None, kw_only=True)
+    answer: str = field(default="", kw_only=True)  # the token or label, as the model spells it
+    versus: str | None = field(default=None, kw_only=True)
 
     def to_json(self) -> str:
-        names = ("score", "tokens", "heads", "parts", "words", "positions")
+        names = ("score", "answer", "versus", "tokens", "heads", "parts", "words", "positions")
         return _json({name: vars(self)[name] for name in names if vars(self)[name] is not None})
 
 
@@ -51,19 +52,19 @@ class TranslationMap:
 def explain(
     backend: Backend,
     text: str,
-    answer: str,
+    answer: str | None = None,
     *,
     versus: str | None = None,
     method: Method = "direct",
     other: str | None = None,
     by: Literal["head", "position"] = "head",
     target: str | None = None,
-    chat: bool = False,
+    chat: bool | None = None,
 ) -> Explanation:
     """Why `answer`, and not `versus`, after `text` and `target`, or in place of its [MASK].
 
-    Answers are tokens, spelt with their leading space, or a classifier's labels. `patch` copies
-    activations from `text` into the text `other`, by head or by layer and position.
+    Answers are tokens or a classifier's labels; a model with one output needs none. `patch`
+    copies activations from `text` into the text `other`, by head or by layer and position.
     """
     if not isinstance(backend, Backend):
         raise LabError("explain takes a loaded model first: see model.load")
@@ -76,29 +77,28 @@ def explain(
     if method != "patch" and (other is not None or by != "head"):
         raise LabError("only the method patch takes another text, or goes by position")
     question = ask(backend, text, answer, versus, target, chat)
-    for word in lacking_a_space(backend, question):
-        advice = f'"{word}" and " {word}" are two tokens, and the second is likelier here'
-        warnings.warn(advice, stacklevel=2)
-    tokens = [token.label for token in backend.tokenizer.tokens(question.source)]
-
+    result = Explanation(
+        score=float(run(backend, question)[0]),
+        tokens=[token.label for token in backend.tokenizer.tokens(question.source)],
+        answer=answer_spelling(backend, question.answer),
+        versus=None if question.versus is None else answer_spelling(backend, question.versus),
+    )
     if other is not None:
         source = locate(backend, other, target, chat).source
         patch = patch_heads if by == "head" else patch_positions
         patched = finish(patch(backend, question, source))
-        result = Explanation(patched.score, tokens, baseline_score=patched.other_score)
+        result = replace(result, baseline_score=patched.other_score)
         if by == "head":
             return replace(result, heads=patched.recovered)
         return replace(result, positions=patched.recovered)
     if method == "direct":
         direct = direct_attribution(backend, question)
-        return Explanation(direct.score, tokens, heads=direct.heads, parts=direct.parts)
-    score = float(run(backend, question)[0])
+        return replace(result, heads=direct.heads, parts=direct.parts)
     if method == "occlusion":
-        return Explanation(score, tokens, words=finish(occlusion(backend, question)))
+        return replace(result, words=finish(occlusion(backend, question)))
     integrated = finish(integrated_gradients(backend, question))
-    return Explanation(
-        score, tokens, words=integrated.words, baseline_score=score - integrated.change
-    )
+    words = integrated.checked_words()
+    return replace(result, words=words, baseline_score=result.score - integrated.change)
 
 
 def explain_translation(
@@ -107,13 +107,19 @@ def explain_translation(
     target: str | None = None,
     *,
     method: Literal["occlusion", "gradients"] = "occlusion",
+    chat: bool | None = None,
 ) -> TranslationMap:
     """What each token of `target`, or else of the model's own translation, owes to each word."""
-    if not backend.info.translates:
+    source = backend.tokenizer.encode(text, chat=chat)
+    if not backend.asks_for_translation(source):
         raise LabError(f"{backend.name} does not translate", "needs_translation")
     if method not in ("occlusion", "gradients"):
         raise LabError(f"a whole translation is explained by occlusion or gradients, not {method}")
-    source, output = prepare(backend, text, target)
+    if target and target.strip():
+        output = with_target(backend, text, target, chat)[1]
+        backend.tokenizer.within_limit(backend.decoder_input(source, output[:-1]))
+    else:
+        output = backend.generate(text, chat=chat).ids
     return TranslationMap(
         tokens=[token.label for token in backend.tokenizer.tokens(source)],
         outputs=[token.label for token in backend.tokenizer.tokens(output, as_target=True)],

@@ -115,7 +115,7 @@ def best_head(maps: Sequence[AttentionMap], score: str = "alignment") -> tuple[i
 
 def aligning_head(sentence: dict[str, Any]) -> tuple[int, int]:
     """The layer and head that best align one sentence of a training run's snapshot."""
-    weights = np.array(sentence["cross"])
+    weights = np.array(sentence.get("cross") or sentence["decoder"])
     source, expected = (
         tuple(Token(0, label) for label in sentence[n]) for n in ("source", "expected")
     )

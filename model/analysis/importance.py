@@ -6,16 +6,17 @@ The right answers are the intact model's own, so no reference text is needed.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from ..backends.architecture import Architecture
+from ..backends.architecture import Architecture, LabelKind
 from ..backends.backend import Backend
 from ..backends.generation import search
+from ..backends.tokenizer import with_token
 from ..decoding import Ids
 from ..probe import Edits
 from ..progress import Slices, batches
@@ -24,6 +25,7 @@ from .patching import STREAM, start_at
 from .question import check_answers, mask_positions
 
 _STEPS = 10  # the curve has a point for each tenth of the heads
+_CLOSE = 0.1  # a regression's output counts as kept within this share of its size, or of 1
 _RANDOM_ORDERS = 12  # at least, over all sentences
 
 
@@ -34,15 +36,43 @@ class Task:
     source: Ids
     written: Ids  # the output that the decoder is fed
     rows: Ids  # the positions whose predictions count
-    right: Ids  # the intact model's prediction at each of them
+    right: Ids  # the intact model's prediction at each of them; or the labels that apply
+    kind: LabelKind = "one"
+    outputs: tuple[float, ...] = ()  # an intact regression's
 
     @property
     def length(self) -> int:
         return len(self.source) + len(self.written)
 
     def loss(self, logits: Tensor) -> Tensor:
-        """The mean −log p of the right answers, from one sentence's (positions, V)."""
+        """The mean −log p of the right answers, from one sentence's (positions, V).
+
+        For a regression it is how far the outputs have moved.
+        """
+        if self.kind == "regression":
+            return (logits[0] - torch.tensor(self.outputs)).abs().mean()
+        if self.kind == "independent":
+            applies = torch.zeros_like(logits[0])
+            applies[list(self.right)] = 1
+            return binary_cross_entropy_with_logits(logits[0], applies)
         return cross_entropy(logits[list(self.rows)], torch.tensor(self.right))
+
+    def predicted(self, logits: Tensor) -> Ids:
+        """The likeliest answer in each row; the labels that apply; or all of a regression's."""
+        if self.kind == "regression":
+            return tuple(range(logits.size(-1)))
+        if self.kind == "independent":
+            return tuple((logits[0] > 0).nonzero()[:, 0].tolist())
+        return tuple(logits[list(self.rows)].argmax(dim=-1).tolist())
+
+    def kept(self, logits: Tensor) -> int:
+        """In how many rows the prediction is still that of the intact model."""
+        if self.kind == "regression":
+            intact = torch.tensor(self.outputs)
+            return int(((logits[0] - intact).abs() <= _CLOSE * intact.abs().clamp(min=1)).all())
+        if self.kind == "independent":
+            return int(self.predicted(logits) == self.right)
+        return sum(a == b for a, b in zip(self.predicted(logits), self.right, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +98,7 @@ def own_task(backend: Backend, source: Ids, output: Ids = ()) -> Task:
 def loss(task: Task, trace: Trace) -> tuple[float, Ids]:
     """The loss per token in a pass over the task, and what it predicts at each position."""
     logits = torch.tensor(trace.logits)
-    return float(task.loss(logits)), tuple(logits[list(task.rows)].argmax(dim=-1).tolist())
+    return float(task.loss(logits)), task.predicted(logits)
 
 
 def importance(backend: Backend, task: Task) -> Slices[dict[str, np.ndarray]]:
@@ -155,13 +185,15 @@ def any_task(backend: Backend, source: Ids) -> Task:
         return _predicted_at(backend, source, range(len(source)))
     if not info.labels and mask and mask.id not in source:
         middle = len(source) // 2
-        source = (*source[:middle], mask.id, *source[middle + 1 :])
+        source = with_token(source, middle, mask.id)
     return own_task(backend, source)
 
 
 def _predicted_at(backend: Backend, source: Ids, rows: Sequence[int]) -> Task:
-    logits = backend.forward([source]).tensors["logits"][0, list(rows)]
-    return Task(source, (), tuple(rows), tuple(logits.argmax(dim=-1).tolist()))
+    logits, kind = backend.forward([source]).tensors["logits"][0], backend.info.label_kind or "one"
+    outputs = tuple(logits[0].tolist()) if kind == "regression" else ()
+    task = Task(source, (), tuple(rows), (), kind, outputs)
+    return replace(task, right=task.predicted(logits))
 
 
 def _sites(info: Architecture) -> dict[str, int]:
@@ -182,6 +214,8 @@ def _gated_pass(
     edits: Edits = {name: own[:, :, None, None].mul for name, own in by_site}
 
     def losses(logits: Tensor) -> Tensor:
+        if backend.info.label_kind == "regression":  # at the intact output its loss has no slope
+            return logits[:, 0].mean(dim=-1)
         return torch.stack([task.loss(row) for task, row in zip(tasks, logits, strict=True)])
 
     result = backend.forward(
@@ -193,7 +227,7 @@ def _gated_pass(
     )
     correct = 0
     for task, logits in zip(tasks, result.tensors["logits"], strict=True):
-        correct += int((logits[list(task.rows)].argmax(dim=-1) == torch.tensor(task.right)).sum())
+        correct += task.kept(logits)
     if not differentiate:
         return correct, np.empty(0)
     # The gate multiplies the head's output, so its gradient is that output · the output's gradient.

@@ -7,7 +7,7 @@ import numpy as np
 from ..backends import tracing
 from ..backends.backend import Backend
 from ..decoding import Ids, Sampling, best_first, sampling_probabilities
-from ..trace import Trace, softmax
+from ..trace import Trace
 
 _CANDIDATES = 8
 
@@ -17,8 +17,8 @@ class Candidate:
     id: int
     label: str
     logit: float
-    probability: float
-    chance: float  # of being drawn, after temperature, top-k and top-p
+    probability: float  # for a regression, the output itself
+    chance: float  # of being drawn, after the model's settings, temperature, top-k and top-p
 
 
 def candidates(
@@ -26,13 +26,19 @@ def candidates(
     logits: np.ndarray,
     chosen: int | None = None,
     sampling: Sampling | None = None,
+    under_settings: np.ndarray | None = None,
 ) -> list[Candidate]:
-    """The likeliest tokens, and the chosen one even if it is not among them."""
+    """The likeliest tokens, and the chosen one even if it is not among them.
+
+    `under_settings` is the logits as `backend.apply_settings` leaves them.
+    """
     ids = best_first(logits, _CANDIDATES).tolist()
     if chosen is not None and chosen not in ids:
         ids[-1] = chosen
-    p = softmax(logits)
-    chance = sampling_probabilities(logits, sampling) if sampling else p
+    p = chance = backend.info.predictions(logits)
+    if sampling or under_settings is not None:
+        drawn_from = logits if under_settings is None else under_settings
+        chance = sampling_probabilities(drawn_from, sampling or Sampling())
     return [
         Candidate(i, _label(backend, i), float(logits[i]), float(p[i]), float(chance[i]))
         for i in ids
@@ -62,14 +68,18 @@ def replay(
             logits[step] = so_far.logits[-1]
             for kind, rows in weights.items():
                 newest = so_far.attention[kind].weights[:, :, -1]
-                rows[:, :, step, : newest.shape[-1]] = newest
-    steps = [candidates(backend, row, i, sampling) for row, i in zip(logits, output, strict=True)]
+                rows[:, :, first + step, : newest.shape[-1]] = newest
+    steps = []
+    for step, (row, chosen) in enumerate(zip(logits, output, strict=True)):
+        under_settings = backend.apply_settings(source, output[:step], row)
+        steps.append(candidates(backend, row, chosen, sampling, under_settings))
     return Replay(first, steps, weights)
 
 
 def likeliest(backend: Backend, logits: np.ndarray) -> tuple[list[str], np.ndarray]:
     """For each row of logits, the likeliest token's label and its probability."""
-    return [_label(backend, i) for i in logits.argmax(axis=-1)], softmax(logits).max(axis=-1)
+    labels = [_label(backend, i) for i in logits.argmax(axis=-1)]
+    return labels, backend.info.predictions(logits).max(axis=-1)
 
 
 def logit_lens(backend: Backend, trace: Trace, rows: slice) -> list[tuple[list[str], np.ndarray]]:

@@ -10,8 +10,10 @@ import numpy as np
 from torch import Tensor
 
 from ..backends.architecture import Architecture
-from ..backends.backend import Backend, Pass
+from ..backends.backend import Backend
+from ..backends.base import Pass
 from ..backends.tokenizer import Tokenizer
+from ..backends.tracing import with_target
 from ..decoding import Ids
 from ..errors import LabError
 from ..probe import Edits
@@ -24,19 +26,25 @@ class Question:
     position: int = -1  # whose logits are meant: the last, or that of a [MASK]
     answer: int = 0  # a token's id, or the number of a classifier's label
     versus: int | None = None
+    against_mean: bool = True  # false where no softmax is taken, so a logit stands for itself
 
     @property
     def length(self) -> int:
         return len(self.source) + len(self.written)
 
     def score(self, logits: Tensor) -> Tensor:
-        """The answer's logit minus its rival's, or minus the mean logit: (B, 1, V) → (B,)."""
+        """The answer's logit, less its rival's or the mean logit: (B, 1, V) → (B,)."""
         row = logits[:, 0]
         if self.versus is not None:
             return row[:, self.answer] - row[:, self.versus]
-        if row.size(1) == 1:  # a regression has nothing to be compared with
+        if not self.against_mean or row.size(1) == 1:
             return row[:, 0]
         return row[:, self.answer] - row.mean(dim=1)
+
+
+def about_labels(backend: Backend, source: Ids) -> Question:
+    """A question on a classifier's first output."""
+    return Question(source, against_mean=backend.info.outputs_compete)
 
 
 def run(
@@ -81,12 +89,14 @@ def last_stack(info: Architecture) -> str:
 def ask(
     backend: Backend,
     text: str,
-    answer: str,
+    answer: str | None,
     versus: str | None = None,
     target: str | None = None,
-    chat: bool = False,
+    chat: bool | None = None,
 ) -> Question:
     question = locate(backend, text, target, chat)
+    if answer is None and len(backend.info.labels) == 1:
+        answer = backend.info.labels[0]
     question = replace(question, answer=answer_id(backend, question, answer))
     if versus is None:
         return question
@@ -96,7 +106,9 @@ def ask(
     return replace(question, versus=rival)
 
 
-def locate(backend: Backend, text: str, target: str | None = None, chat: bool = False) -> Question:
+def locate(
+    backend: Backend, text: str, target: str | None = None, chat: bool | None = None
+) -> Question:
     """The prediction that follows the text and its target, or that fills the first [MASK]."""
     info, tokenizer = backend.info, backend.tokenizer
     check_answers(backend)
@@ -108,11 +120,13 @@ def locate(backend: Backend, text: str, target: str | None = None, chat: bool = 
             if written[-1] in backend.end_ids:  # the translation is to go on
                 written = written[:-1]
         elif info.generates:
-            continuation = tokenizer.encode(target, as_target=True, chat=chat)
+            source, continuation = with_target(backend, text, target, chat)
             source = tokenizer.within_limit(source + continuation)
         else:
             source = tokenizer.encode_pair(text, target)
-    if info.generates or info.labels:
+    if info.labels:
+        return about_labels(backend, source)
+    if info.generates:
         return Question(source, written if info.translates else ())
     return Question(source, position=mask_positions(backend, source)[0])
 
@@ -132,11 +146,16 @@ def mask_positions(backend: Backend, source: Ids) -> list[int]:
     return positions
 
 
-def answer_id(backend: Backend, question: Question, answer: str) -> int:
-    """A token by its spelling, with any leading space, or as `<id:42>`; or a classifier's label."""
+def answer_id(
+    backend: Backend, question: Question, answer: str | None, logits: np.ndarray | None = None
+) -> int:
+    """A token by its spelling or as `<id:42>`; or a classifier's label.
+
+    "Mary" means the likelier of the tokens "Mary" and " Mary". `logits` saves a pass to find it.
+    """
     info, tokenizer = backend.info, backend.tokenizer
     if not isinstance(answer, str) or not answer:
-        raise LabError("an answer is the text of a token or of a label", "empty")
+        raise LabError("name an answer: the text of a token or of a label", "empty")
     if info.labels:
         return _label_number(info.labels, answer)
     if number := re.fullmatch(r"<id:(\d{1,9})>", answer):
@@ -145,11 +164,14 @@ def answer_id(backend: Backend, question: Question, answer: str) -> int:
         return int(number[1])
 
     spelt = _vocabulary(tokenizer, info.vocab_size)
-    # A translation's first token, like one behind a mask, starts a word: "tea" means " tea" there.
-    starts_word = not info.has_decoder or (info.translates and not question.written)
-    for spelling in [" " + answer, answer] if starts_word else [answer, " " + answer]:
-        if spelling in spelt:
-            return spelt[spelling]
+    found = [spelt[spelling] for spelling in (" " + answer, answer) if spelling in spelt]
+    if len(found) == 2 and answer[0].isspace():  # the spaces were counted out
+        return found[1]
+    if len(found) == 2:
+        logits = answer_logits(backend, question) if logits is None else logits
+        return max(found, key=logits.__getitem__)
+    if found:
+        return found[0]
     pieces = tokenizer.tokens(tokenizer.encode_word(answer[:200]), as_target=True)
     if len(pieces) == 1 and not pieces[0].special:  # an uncased model's "Paris", say
         return pieces[0].id
@@ -160,28 +182,26 @@ def answer_id(backend: Backend, question: Question, answer: str) -> int:
     raise LabError(message, "not_one_token", answer=answer, pieces=split)
 
 
-def lacking_a_space(backend: Backend, question: Question) -> list[str]:
-    """Those of the two answers that were probably meant with a leading space."""
-    if backend.info.labels:
-        return []
-    spelt = _vocabulary(backend.tokenizer, backend.info.vocab_size)
-    logits, words = answer_logits(backend, question), []
-    for token in question.answer, question.versus:
-        if token is not None:
-            word = _text(backend.tokenizer.spelling(token, as_target=True))
-            if logits[spelt.get(" " + word, token)] > logits[token]:
-                words.append(word)
-    return words
-
-
-def answer_name(backend: Backend, question: Question, answer: int) -> str:
+def answer_name(
+    backend: Backend, question: Question, answer: int, logits: np.ndarray | None = None
+) -> str:
     """The text that `answer_id` turns back into this answer."""
+    name = answer_spelling(backend, answer)
     if backend.info.labels:
-        return backend.info.labels[answer]
-    name = _text(backend.tokenizer.spelling(answer, as_target=True))
-    if name.isprintable() and name.strip() and answer_id(backend, question, name) == answer:
+        return name
+    can_be_typed = name.isprintable() and name.strip()
+    spelt = name in _vocabulary(backend.tokenizer, backend.info.vocab_size)
+    if can_be_typed and spelt and answer_id(backend, question, name, logits) == answer:
         return name
     return f"<id:{answer}>"
+
+
+def answer_spelling(backend: Backend, answer: int) -> str:
+    """A label, or a token with any space that it begins with."""
+    if backend.info.labels:
+        return backend.info.labels[answer]
+    spelling = backend.tokenizer.spelling(answer, as_target=True)
+    return spelling if isinstance(spelling, str) else spelling.decode(errors="backslashreplace")
 
 
 def answer_label(backend: Backend, answer: int) -> str:

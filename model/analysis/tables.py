@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..backends.backend import Backend
-from ..backends.tracing import prepare
+from ..backends.tracing import prepare, with_target
 from ..errors import LabError
 from ..progress import finish
 from ..trace import Trace, softmax
@@ -36,19 +36,19 @@ def head_scores(traces: Trace | Iterable[Trace], score: str, kind: str | None = 
 
 
 def head_importance(
-    backend: Backend, text: str, target: str | None = None, *, chat: bool = False
+    backend: Backend, text: str, target: str | None = None, *, chat: bool | None = None
 ) -> DataFrame:
     """(kind, layer) × heads: how much the loss per token rises with that head alone switched off.
 
-    The loss is that of `target`, or else of the model's own output, label or masked words.
+    The loss is that of `target`, or else of the model's own output, labels or masked words.
+    For a regression it is how far the output moves.
     """
     import pandas
 
     if not backend.info.generates:
         source, output = prepare(backend, text, target, chat=chat)
     elif target and target.strip():
-        source = backend.tokenizer.encode(text, chat=chat)
-        output = backend.tokenizer.encode(target, as_target=True, chat=chat)
+        source, output = with_target(backend, text, target, chat)
         backend.tokenizer.within_limit(backend.decoder_input(source, output[:-1]))
     else:
         source = backend.tokenizer.encode(text, chat=chat)

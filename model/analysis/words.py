@@ -14,6 +14,7 @@ from torch import Tensor
 from ..backends.backend import Backend
 from ..backends.editing import constant
 from ..decoding import Ids
+from ..errors import LabError
 from ..progress import Slices, batches
 from ..trace import Trace
 from .maps import rollout
@@ -21,6 +22,7 @@ from .question import Question, first_stack, run
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)  # the Gauss-Legendre rule on [−1, 1]
 _TOLERANCE = 0.01  # of the score's change
+_MOST_ERROR = 0.05  # likewise; with more than this the result is not given
 _MOST_STRETCHES = 24
 _PATIENCE = 5  # splits in a row that do not help
 
@@ -29,11 +31,21 @@ _PATIENCE = 5  # splits in a row that do not help
 class Integrated:
     words: np.ndarray  # (tokens,)
     change: float  # the score, minus the baseline's score; an exact integral would sum to this
+    error: float  # how far from that the stretches of the path are, in all
 
     @property
     def adds_up(self) -> bool:
         """Near zero embeddings, some models' scores swing too wildly for any number of steps."""
-        return bool(abs(self.words.sum() - self.change) <= 0.1 * max(abs(self.change), 1))
+        return bool(self.error <= _MOST_ERROR * max(abs(self.change), 1))
+
+    def checked_words(self) -> np.ndarray:
+        if not self.adds_up:
+            message = (
+                "integrated gradients do not add up to the change in this model's score, "
+                "so they would mislead; use the method occlusion"
+            )
+            raise LabError(message, "does_not_add_up")
+        return self.words
 
 
 def occlusion(backend: Backend, question: Question) -> Slices[np.ndarray]:
@@ -89,7 +101,7 @@ def integrated_gradients(backend: Backend, question: Question) -> Slices[Integra
         least_error, words = attempts[best]
         settled = least_error <= _TOLERANCE * max(abs(change), 1)
         if settled or len(stretches) == _MOST_STRETCHES or len(attempts) - best > _PATIENCE:
-            return Integrated(words, change)
+            return Integrated(words[: len(question.source)], change, float(least_error))
         start, end = max(errors, key=errors.__getitem__)
         del stretches[start, end]
         # A norm makes the most of a tiny input, so near a baseline of zeros the cut is close.
@@ -144,7 +156,9 @@ def _embeddings(backend: Backend, question: Question) -> tuple[str, Tensor, Tens
     real = run(backend, question, keep=[name])[1].tensors[name]  # (1, tokens, d)
     mask = backend.tokenizer.mask_token
     if mask is None:
-        return name, real, torch.zeros_like(real)
+        baseline = real.clone()  # what a lone decoder has written after its source stays
+        baseline[:, : len(question.source)] = 0
+        return name, real, baseline
     masked = replace(question, source=(mask.id,) * len(question.source))
     return name, real, run(backend, masked, keep=[name])[1].tensors[name]
 
@@ -174,7 +188,7 @@ def _occlusion_map(backend: Backend, source: Ids, output: Ids) -> Slices[np.ndar
 
 
 def _gradient_words(backend: Backend, question: Question) -> Slices[np.ndarray]:
-    return (yield from integrated_gradients(backend, question)).words
+    return (yield from integrated_gradients(backend, question)).checked_words()
 
 
 def _as_one_step(slices: Slices[np.ndarray], step: int, steps: int) -> Slices[np.ndarray]:

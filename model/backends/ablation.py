@@ -31,11 +31,7 @@ def head_names(info: Architecture) -> list[str]:
 
 
 def residual_names(info: Architecture) -> list[str]:
-    if not info.open_blocks:
-        return []
-    layers = range(info.shapes["encoder"][0])
-    sublayers = {"encoder": ["self", "ffn"], "decoder": ["self", "cross", "ffn"]}
-    return [f"{s}.{n}.{part}.residual" for s in sublayers for n in layers for part in sublayers[s]]
+    return [name for name in info.tensors if name.endswith(".residual")]
 
 
 def feed_forward_names(info: Architecture) -> list[str]:
@@ -49,9 +45,9 @@ def available(info: Architecture) -> set[str]:
         "causal_mask": info.has_decoder and info.causal,
         "score_scale": info.scaled,
         "cross_attention": info.translates,
-        "embedding_scale": info.open_blocks,
-        "positions": info.open_blocks and info.positions != "none",  # the encoder's only
-        "order": info.open_blocks and info.positions != "none",
+        "embedding_scale": info.has("encoder.scaled"),
+        "positions": info.has("encoder.positions") or info.has("decoder.rotation"),
+        "order": info.has("encoder.positions"),
     }
     parts = [name for name, present in whole_model.items() if present]
     return {*parts, *head_names(info), *residual_names(info), *feed_forward_names(info)}
@@ -90,7 +86,9 @@ def edits_for(info: Architecture, off: Collection[str]) -> dict[str, Edit]:
     if "order" in off:  # zeros would be an input of a kind that the model has never met
         same_for_all = positional_encoding(_POSITIONS_AVERAGED, info.d_model).mean(dim=0)
         edits["encoder.positions"] = same_for_all.expand_as
-    if "positions" in off:
+    if "positions" in off and info.positions == "rotary":  # position 0 turns nothing
+        edits["decoder.rotation"] = positional_encoding(1, info.d_k).expand_as
+    elif "positions" in off:
         edits["encoder.positions"] = torch.zeros_like
     if "embedding_scale" in off:
         edits["encoder.scaled"] = edits["decoder.scaled"] = lambda x: x / math.sqrt(info.d_model)

@@ -1,4 +1,4 @@
-"""What a model has. Pages branch on this, never on a model's name."""
+"""What a model has: its sizes, its parts and its named tensors. Pages branch on this."""
 
 import math
 from collections.abc import Mapping
@@ -7,6 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from ..trace import softmax
+
 Positions = Literal["sinusoidal", "learned", "rotary", "relative", "alibi", "none"]
 # Where a sublayer f has its norm:
 #   post    norm(x + f(x)), as in the paper
@@ -14,6 +16,16 @@ Positions = Literal["sinusoidal", "learned", "rotary", "relative", "alibi", "non
 #   update  x + norm(f(x))
 #   both    x + norm(f(norm(x)))
 NormPlace = Literal["post", "pre", "update", "both", "other"]
+# What a model's template makes of a text:
+#   chat         a user's message
+#   prefix       the text after the name of a task, as in T5
+#   translation  <s> text </s>, which our decoder-only models answer with a translation
+Template = Literal["chat", "prefix", "translation"]
+# What a classifier's outputs are:
+#   one          logits of labels that exclude one another
+#   independent  logits of labels of which any number may apply
+#   regression   the predicted numbers themselves
+LabelKind = Literal["one", "independent", "regression"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,7 @@ class Architecture:
     parameters: Mapping[str, int]  # part → count, each tied matrix once
     causal: bool = True
     predicts: bool = True  # it scores tokens: false for a classifier, or with no output layer
-    open_blocks: bool = False  # the probe reaches inside Add & Norm and the feed-forward network
+    tensors: tuple[str, ...] = ()  # the names that a probe is shown in one pass, in that order
     usual_tokens: int | None = None  # 99% of its training sentences were no longer than this
     norm: Literal["layer", "rms"] = "layer"  # RMSNorm does not subtract the mean
     readable_norms: bool = True  # `backend.weights.norm` has each sublayer's gain and bias
@@ -45,7 +57,33 @@ class Architecture:
     window: int | None = None  # in some layers a query sees only keys less than this far away
     cap: float | None = None  # scaled scores are squashed to lie between −cap and cap
     labels: tuple[str, ...] = ()  # a classifier's classes
-    chats: bool = False  # its tokenizer has a chat template
+    label_kind: LabelKind | None = None
+    template: Template | None = None
+
+    def has(self, *names: str) -> bool:
+        """Whether all these tensors can be had. A name's end will do: `ffn.hidden`, `scores`."""
+        return all(any(f".{full}".endswith(f".{name}") for full in self.tensors) for name in names)
+
+    def predictions(self, logits: np.ndarray) -> np.ndarray:
+        """What logits stand for: probabilities, or a regression's own numbers."""
+        if self.label_kind == "regression":
+            return logits
+        if self.label_kind == "independent":
+            return np.asarray(np.exp(-np.logaddexp(0, -logits)))  # the sigmoid
+        return softmax(logits)
+
+    @property
+    def open_blocks(self) -> bool:
+        return self.has("encoder.scaled")
+
+    @property
+    def chats(self) -> bool:
+        return self.template is not None
+
+    @property
+    def outputs_compete(self) -> bool:
+        """Whether a softmax is taken, so that a logit means something only beside the others."""
+        return self.label_kind in (None, "one")
 
     @property
     def pre_norm(self) -> bool:

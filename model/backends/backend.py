@@ -1,73 +1,23 @@
-"""A loaded model, ours or another's, behind one interface.
+"""`Backend`, which `model.load` returns: a model that takes text, to generate or to trace."""
 
-`Backend.forward` is the one way to run it. Generating text (`generation.py`), tracing
-(`tracing.py`) and every analysis are functions over that.
-"""
-
-import itertools
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
 
-import numpy as np
-import torch
-from torch import Tensor
-
-from ..decoding import Ids, NextLogits, Sampling
-from ..errors import LabError
-from ..probe import Edits, Probe
+from ..decoding import Sampling
+from ..probe import Edits
 from ..text.embeddings import Embeddings
 from ..trace import Trace
-from . import editing, generation, tracing
-from .ablation import edits_for
-from .architecture import Architecture
+from . import generation, tracing
+from .base import BaseBackend
 from .generation import Generation
-from .tokenizer import Tokenizer
-from .weights import Weights
-
-Part = Literal["stack", "layer", "attention"]
-
-_serial = itertools.count()
 
 
-@dataclass(frozen=True)
-class Padded:
-    ids: Tensor  # (B, n)
-    real: Tensor  # (B, n), false on padding
-
-
-@dataclass(frozen=True)
-class Pass:
-    """What one forward pass kept, by probe name. The batch is the first axis."""
-
-    tensors: dict[str, Tensor]
-    gradients: dict[str, Tensor]
-
-
-class Backend(ABC):
+class Backend(BaseBackend):
     """A loaded model. It keeps no results, so threads may share it.
 
-    In every call, `off` names heads or parts to switch off (see `ablation.py`), and
-    `edits` replaces tensors by their probe names.
+    The text goes into the model's template, if it has one, unless `chat` is False.
     """
-
-    network: Any  # the torch module
-    info: Architecture
-    tokenizer: Tokenizer
-    weights: Weights
-    pad_id: int
-    end_ids: frozenset[int]
-    start_ids: Ids = ()  # fed to the decoder of an encoder-decoder before any output
-    forced_ids: Ids = ()  # every output begins with these: the code of a language, say
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.serial = next(_serial)  # tells apart two models of one name
-        # The settings and the record of its training. Only our own checkpoints have them.
-        self.training: Mapping[str, Any] = {}
-        self.history: Mapping[str, Any] = {}
 
     def generate(
         self,
@@ -77,7 +27,7 @@ class Backend(ABC):
         sampling: Sampling | None = None,
         off: Collection[str] = (),
         edits: Edits | None = None,
-        chat: bool = False,
+        chat: bool | None = None,
         new_tokens: int | None = None,
     ) -> Generation:
         """Translate or continue `text`: greedily, by beam search, or by sampling."""
@@ -93,7 +43,7 @@ class Backend(ABC):
         *,
         off: Collection[str] = (),
         edits: Edits | None = None,
-        chat: bool = False,
+        chat: bool | None = None,
     ) -> Trace:
         """Record one pass over `text`.
 
@@ -113,97 +63,3 @@ class Backend(ABC):
         table, tokenizer = self.weights.embedding_table(), self.tokenizer
         spellings = [tokenizer.spelling(i) for i in range(len(table))]
         return Embeddings(table, spellings, lambda w: tokenizer.tokens(tokenizer.encode_word(w)))
-
-    def forward(
-        self,
-        sources: Sequence[Ids],
-        outputs: Sequence[Ids] | None = None,
-        *,
-        off: Collection[str] = (),
-        edits: Edits | None = None,
-        keep: Collection[str] = ("logits",),
-        position: int | None = None,
-        given: Mapping[str, Tensor] | None = None,
-        gradients: Collection[str] = (),
-        score: Callable[[Tensor], Tensor] | None = None,
-        dropout_seed: int | None = None,
-    ) -> Pass:
-        """Run a batch of token ids once. Shorter rows are padded on the right.
-
-        Args:
-            outputs: what the decoder has written so far for each source.
-            keep: patterns for the names of the tensors to return.
-            position: compute the logits at this position only.
-            given: tensors known from an earlier pass, such as `decoder.5.input` or
-                `encoder.output`. What comes before them need not be run.
-            gradients: names of tensors. For each, return the gradient of `score(logits).sum()`.
-        """
-        outputs = [()] * len(sources) if outputs is None else outputs
-        fed = [self.decoder_input(*pair) for pair in zip(sources, outputs, strict=True)]
-        own_edits = editing.checked(edits)
-        first_layers = editing.first_layers(self.info, given or {}, [*own_edits, *gradients])
-        all_edits = editing.chain(
-            {name: editing.constant(tensor) for name, tensor in (given or {}).items()},
-            edits_for(self.info, off),
-            own_edits,
-            dict.fromkeys(gradients, editing.track_gradient),
-        )
-        rng = None if dropout_seed is None else torch.Generator().manual_seed(dropout_seed)
-        needed = [*gradients, "logits"] if gradients else []
-        probe = Probe([*keep, *needed], all_edits, rng)
-
-        found: Sequence[Tensor] = []
-        with torch.inference_mode(False), torch.set_grad_enabled(bool(gradients)):
-            self._forward(self.pad(sources), self.pad(fed), probe, position, first_layers)
-            probe.check_edits()
-            if gradients:
-                if score is None or "logits" not in probe.tensors:
-                    raise LabError("gradients need a score, and a model with an output layer")
-                total = score(probe.tensors["logits"]).sum()
-                inputs = [probe.tensors[name] for name in gradients]
-                found = torch.autograd.grad(total, inputs, materialize_grads=True)
-        tensors = {
-            name: tensor.detach()
-            for name, tensor in probe.tensors.items()
-            if not (given and editing.is_skipped(name, first_layers))
-        }
-        return Pass(tensors, dict(zip(gradients, found, strict=True)))
-
-    def decoder_input(self, source: Ids, output: Ids) -> Ids:
-        """A translator's decoder begins with its start token, and a lone decoder with the text."""
-        if self.info.translates:
-            return self.start_ids + output
-        return source + output
-
-    def pad(self, rows: Sequence[Ids]) -> Padded:
-        width = max(len(row) for row in rows)
-        ids = torch.tensor([row + (self.pad_id,) * (width - len(row)) for row in rows])
-        lengths = torch.tensor([[len(row)] for row in rows])
-        return Padded(ids, torch.arange(width) < lengths)
-
-    @abstractmethod
-    def _forward(
-        self,
-        source: Padded,
-        target: Padded,
-        probe: Probe,
-        position: int | None,
-        first_layers: Mapping[str, int],
-    ) -> None:
-        """Show the probe every tensor. A stack's layers before its first may be skipped."""
-
-    @abstractmethod
-    def cached_decoder(self, source: Ids, probe: Probe) -> NextLogits:
-        """Next-token logits that reuse the keys and values of the step before."""
-
-    def greedy_batch(self, sources: Sequence[Ids], probe: Probe) -> list[Ids] | None:
-        """Greedy outputs of many sources at once, or None if it can only take one at a time."""
-        return None
-
-    @abstractmethod
-    def predict(self, hidden: np.ndarray) -> np.ndarray:
-        """The logits that vectors from the last stack would give if no layer came after them."""
-
-    @abstractmethod
-    def code(self, part: Part) -> list[Callable[..., object]]:
-        """The very functions that run for a part of this model."""

@@ -1,11 +1,8 @@
 """Generating text with any backend. The searches themselves are in `decoding.py`."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -16,9 +13,7 @@ from ..errors import LabError
 from ..probe import Edits, Probe
 from . import editing
 from .ablation import Off, as_names, edits_for
-
-if TYPE_CHECKING:
-    from .backend import Backend
+from .base import BaseBackend
 
 NEW_TOKENS = 16  # that a decoder-only model adds to a text, unless it is asked for another number
 MOST_NEW_TOKENS = 256
@@ -33,23 +28,24 @@ class Generation:
     source: Ids = field(default=(), compare=False, repr=False)  # the ids that it answers
 
 
-def room(backend: Backend, source: Ids, new_tokens: int | None = None) -> int:
+def room(backend: BaseBackend, source: Ids, new_tokens: int | None = None) -> int:
     """How many tokens may be generated after `source`."""
     info = backend.info
-    if new_tokens is None and info.translates:
-        return decoding.length_limit(len(source), info.max_tokens)
+    # The last token of an output is never fed back, so it needs no position.
+    positions = info.max_tokens + 1 - len(backend.decoder_input(source, ()))
+    if new_tokens is None and backend.asks_for_translation(source):
+        return decoding.length_limit(len(source), positions)
     if new_tokens is None:
         new_tokens = NEW_TOKENS
     if not isinstance(new_tokens, Integral) or not 1 <= new_tokens <= MOST_NEW_TOKENS:
         message = f"new_tokens must be a whole number from 1 to {MOST_NEW_TOKENS}"
         raise LabError(message, "new_tokens", limit=MOST_NEW_TOKENS)
-    # The last token of an output is never fed back, so it needs no position.
-    return min(int(new_tokens), info.max_tokens + 1 - len(backend.decoder_input(source, ())))
+    return min(int(new_tokens), positions)
 
 
 @torch.inference_mode()
 def search(
-    backend: Backend,
+    backend: BaseBackend,
     source: Ids,
     *,
     beam: int = 1,
@@ -63,7 +59,12 @@ def search(
     _check_generates(backend)
     if not isinstance(beam, Integral) or beam < 1 or (beam > 1 and sampling):
         raise LabError("choose a whole beam width of at least 1, or sampling, but not both")
-    next_logits = _next_logits(backend, source, as_names(off), edits)
+    model_logits = _next_logits(backend, source, as_names(off), edits)
+
+    def next_logits(outputs: Sequence[Ids]) -> np.ndarray:
+        rows = zip(outputs, model_logits(outputs), strict=True)
+        return np.stack([backend.apply_settings(source, output, row) for output, row in rows])
+
     ends, limit = backend.end_ids, room(backend, source, new_tokens)
     start = start or backend.forced_ids
     tree: list[Branch] = []
@@ -78,7 +79,7 @@ def search(
 
 @torch.inference_mode()
 def search_all(
-    backend: Backend, sources: Sequence[Ids], *, off: Collection[str] = ()
+    backend: BaseBackend, sources: Sequence[Ids], *, off: Collection[str] = ()
 ) -> list[Generation]:
     """What a greedy `search` gives for each source, in batches where the model allows that."""
     _check_generates(backend)
@@ -86,18 +87,19 @@ def search_all(
     outputs = None
     # Without its masks, a sentence would see the padding that the batch gave it.
     if len(sources) > 1 and not off & {"padding_mask", "causal_mask"}:
-        outputs = backend.greedy_batch(sources, Probe(edits=edits_for(backend.info, off)))
+        limits = [room(backend, source) for source in sources]
+        outputs = backend.greedy_batch(sources, limits, Probe(edits=edits_for(backend.info, off)))
     if outputs is None:
         return [search(backend, source, off=off) for source in sources]
     return [_generation(backend, *pair) for pair in zip(sources, outputs, strict=True)]
 
 
-def translate_all(backend: Backend, texts: Sequence[str]) -> list[str]:
+def translate_all(backend: BaseBackend, texts: Sequence[str]) -> list[str]:
     sources = [backend.tokenizer.encode(text) for text in texts]
     return [result.text for result in search_all(backend, sources)]
 
 
-def _next_logits(backend: Backend, source: Ids, off: Off, edits: Edits | None) -> NextLogits:
+def _next_logits(backend: BaseBackend, source: Ids, off: Off, edits: Edits | None) -> NextLogits:
     """From the KV cache where that changes nothing, and otherwise from a whole pass each step.
 
     Without the causal mask, a new token changes the earlier ones. An edit in the decoder may do
@@ -119,12 +121,14 @@ def _next_logits(backend: Backend, source: Ids, off: Off, edits: Edits | None) -
     return whole_pass
 
 
-def _generation(backend: Backend, source: Ids, ids: Ids, tree: Sequence[Branch] = ()) -> Generation:
+def _generation(
+    backend: BaseBackend, source: Ids, ids: Ids, tree: Sequence[Branch] = ()
+) -> Generation:
     finished = decoding.has_ended(ids, backend.end_ids)
-    return Generation(backend.tokenizer.decode(ids), ids, finished, tuple(tree), source)
+    return Generation(backend.output_text(source, ids), ids, finished, tuple(tree), source)
 
 
-def _check_generates(backend: Backend) -> None:
+def _check_generates(backend: BaseBackend) -> None:
     name, info = backend.name, backend.info
     if info.labels:
         raise LabError(f"{name} is a classifier, so it cannot generate text", "classifier")

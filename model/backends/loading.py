@@ -1,4 +1,4 @@
-"""From a name to a backend: the bundled model, a checkpoint folder or a hub model."""
+"""From a name to a backend: a bundled model, a checkpoint folder or a hub model."""
 
 import importlib.util
 import os
@@ -15,9 +15,11 @@ from ..store import checkpoint
 from .backend import Backend
 from .native import NativeBackend
 
-BUNDLED = "bundled"
-BUNDLED_FOLDER = Path(__file__).resolve().parents[2] / "assets" / "model"
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+_ASSETS = Path(__file__).resolve().parents[2] / "assets"
+BUNDLED, BUNDLED_LLM = "bundled", "bundled-llm"
+BUNDLED_FOLDER = _ASSETS / "model"
+BUNDLED_FOLDERS = {BUNDLED: BUNDLED_FOLDER, BUNDLED_LLM: _ASSETS / "llm"}
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?", re.ASCII)
 
 
 @cache
@@ -30,19 +32,23 @@ def load(
     progress: Callable[[int, int], None] | None = None,
     *,
     tokenizer: Any = None,
+    from_visitor: bool = False,
 ) -> Backend:
     """Load a checkpoint folder, a Hugging Face folder or hub name, or else the bundled model.
 
     `name` may also be a transformers model that is already in memory, given with its `tokenizer`.
     `progress` is told the bytes done and the bytes in all while a download runs.
+    If a visitor typed the name, only safetensors weights are opened, and never a pickle.
     """
     if isinstance(name, nn.Module):
         _check_hub_installed(type(name).__name__)
         from .hub.loading import load_from_memory
 
         return load_from_memory(name, tokenizer)
-    if name is None or name == BUNDLED:
-        return _load_checkpoint(BUNDLED, BUNDLED_FOLDER, tokenizer)
+    if name is None:
+        name = BUNDLED
+    if isinstance(name, str) and name in BUNDLED_FOLDERS:
+        return _load_checkpoint(name, BUNDLED_FOLDERS[name], tokenizer)
     if not isinstance(name, str | os.PathLike):
         raise LabError(f"load takes a name, a folder or a model, not a {type(name).__name__}")
 

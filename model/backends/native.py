@@ -1,15 +1,17 @@
-"""The backend for our own checkpoints."""
+"""The backend for our own checkpoints: the 2017 Transformer, and today's decoder."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import nn
 
-from ..decoding import Ids, NextLogits, length_limit
+from ..decoding import Ids, NextLogits
+from ..modern import Block, GroupedQueryAttention, ModernTransformer, RMSNorm
 from ..probe import Probe
-from ..store.checkpoint import Checkpoint
+from ..store.checkpoint import Checkpoint, Network
 from ..text.tokenizer import END, START
 from ..trace import SITES, site
 from ..transformer import (
@@ -21,16 +23,27 @@ from ..transformer import (
     positional_encoding,
 )
 from .architecture import Architecture
-from .backend import Backend, Padded, Part
+from .backend import Backend
+from .base import Padded, Part
 from .cached_decoding import CachedDecoder, greedy_all
 from .tokenizer import Tokenizer
 from .weights import Norm, Weights
 
+_CODE_2017: dict[Part, list[Callable[..., object]]] = {
+    "stack": [Transformer.embed, Transformer.encode, Transformer.decode, Transformer.unembed],
+    "layer": [DecoderLayer.forward],
+    "attention": [attention, MultiHeadAttention.forward],
+}
+_CODE_MODERN: dict[Part, list[Callable[..., object]]] = {
+    "stack": [ModernTransformer.decode, ModernTransformer.unembed],
+    "layer": [Block.forward],
+    "attention": [attention, GroupedQueryAttention.forward],
+}
+
 
 class NativeBackend(Backend):
-    network: Transformer
+    network: Network
     pad_id = PAD
-    start_ids = (START,)
     end_ids = frozenset([END])
 
     def __init__(self, name: str, checkpoint: Checkpoint) -> None:
@@ -40,8 +53,10 @@ class NativeBackend(Backend):
         self.training = checkpoint.training
         self.history = checkpoint.history
         self.info = describe(checkpoint)
-        self.tokenizer = NativeTokenizer(checkpoint)
-        self.weights = NativeWeights(checkpoint.network)
+        self.start_ids = (START,) if self.info.translates else ()
+        self.tokenizer = NativeTokenizer(checkpoint, self.info)
+        self.weights = NativeWeights(checkpoint.network, self.info)
+        self.info = replace(self.info, tensors=self._tensor_names(END))
 
     def _forward(
         self,
@@ -51,20 +66,27 @@ class NativeBackend(Backend):
         position: int | None,
         first_layers: Mapping[str, int],
     ) -> None:
-        config = self.network.config
-        if first_layers["encoder"] == config.layers:  # the probe has the encoder's output
-            memory = probe("encoder.output", torch.empty(*source.ids.shape, config.d_model))
+        network, config = self.network, self.network.config
+        if isinstance(network, ModernTransformer):
+            x = network.decode(target.ids, probe)
         else:
-            memory = self.network.encode(source.ids, probe)
-        x = self.network.decode(target.ids, memory, source.ids, probe)
+            if first_layers["encoder"] == config.layers:  # the probe has the encoder's output
+                memory = probe("encoder.output", torch.empty(*source.ids.shape, config.d_model))
+            else:
+                memory = network.encode(source.ids, probe)
+            x = network.decode(target.ids, memory, source.ids, probe)
         if probe.touches("logits"):
             probe("logits", self.network.unembed(x if position is None else x[:, [position]]))
 
     def cached_decoder(self, source: Ids, probe: Probe) -> NextLogits:
         return CachedDecoder(self.network, source, probe)
 
-    def greedy_batch(self, sources: Sequence[Ids], probe: Probe) -> list[Ids]:
-        limits = [length_limit(len(ids), self.info.max_tokens) for ids in sources]
+    def asks_for_translation(self, source: Ids) -> bool:
+        return self.info.translates or (self.info.template is not None and source[-1] == END)
+
+    def greedy_batch(
+        self, sources: Sequence[Ids], limits: Sequence[int], probe: Probe
+    ) -> list[Ids]:
         return greedy_all(self.network, sources, limits, probe)
 
     @torch.no_grad()
@@ -72,22 +94,26 @@ class NativeBackend(Backend):
         return self.network.unembed(self.network.decoder_norm(torch.tensor(hidden))).numpy()
 
     def code(self, part: Part) -> list[Callable[..., object]]:
-        if part == "stack":
-            return [Transformer.embed, Transformer.encode, Transformer.decode, Transformer.unembed]
-        if part == "layer":
-            return [DecoderLayer.forward]
-        return [attention, MultiHeadAttention.forward]
+        return list((_CODE_2017 if self.info.translates else _CODE_MODERN)[part])
 
 
 class NativeTokenizer(Tokenizer):
-    """One vocabulary serves both languages, and every sentence ends with the end token."""
+    """One vocabulary serves both languages.
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    An encoder reads `text </s>`. A lone decoder reads `<s> text`, or `<s> text </s>` to translate.
+    """
+
+    def __init__(self, checkpoint: Checkpoint, info: Architecture) -> None:
         self._pieces = checkpoint.tokenizer
-        self.max_tokens = checkpoint.network.config.max_tokens
+        self._info = info
+        self.max_tokens = info.max_tokens
 
     def decode(self, ids: Ids) -> str:
         return self._pieces.decode(ids)
+
+    def decode_after(self, source: Ids, ids: Ids) -> str:
+        """Read together, so that only a word that starts a sentence gets its capital back."""
+        return self.decode(source + ids)[len(self.decode(source)) :]
 
     def encode_word(self, word: str) -> Ids:
         return tuple(self._pieces.encode(word))
@@ -95,38 +121,51 @@ class NativeTokenizer(Tokenizer):
     def spelling(self, token_id: int, as_target: bool = False) -> bytes | str:
         return self._pieces.spelling(token_id)
 
-    def _encode(self, text: str, as_target: bool, chat: bool) -> Ids:
-        ids = self._pieces.encode(text)
-        return (*ids, END) if ids else ()
+    def _encode(self, text: str, as_target: bool, templated: bool) -> Ids:
+        ids = tuple(self._pieces.encode(text))
+        if not ids:
+            return ()
+        if self._info.translates:
+            return (*ids, END)
+        if as_target:
+            return ids
+        return (START, *ids, END) if templated and self._info.template else (START, *ids)
 
 
 class NativeWeights(Weights):
-    def __init__(self, network: Transformer) -> None:
-        self._network = network
+    def __init__(self, network: Network, info: Architecture) -> None:
+        self._network, self._info = network, info
 
     def embedding_table(self) -> np.ndarray:
         return np.ascontiguousarray(self._array("embedding.weight"))
 
     def position_table(self, length: int) -> np.ndarray | None:
-        config = self._network.config
-        return positional_encoding(length, config.d_model).numpy() if config.positional else None
+        if self._info.positions == "none":
+            return None
+        if self._info.positions == "rotary":
+            return positional_encoding(length, self._info.d_k)[:, 1::2].numpy()
+        return positional_encoding(length, self._info.d_model).numpy()
 
     def output_projection(self, kind: str, layer: int) -> np.ndarray:
-        config = self._network.config
         w_o = self._array(f"{site(kind, layer)}_attention.w_o.weight").T
-        return w_o.reshape(config.heads, -1, config.d_model)
+        return w_o.reshape(-1, self._info.d_k, self._info.d_model)
 
     def output_bias(self, kind: str, layer: int) -> np.ndarray:
+        if isinstance(self._network, ModernTransformer):
+            return np.zeros(self._info.d_model, np.float32)
         return self._array(f"{site(kind, layer)}_attention.w_o.bias")
 
     def norm(self, name: str) -> Norm | None:
         layer, _, sublayer = name.rpartition(".")
-        path = f"{layer}.around_{sublayer}.norm" if layer else f"{name}_norm"
+        in_2017_layer = layer and isinstance(self._network, Transformer)
+        path = f"{layer}.around_{sublayer}.norm" if in_2017_layer else f"{name}_norm"
         module = self._network.get_submodule(path)
-        if not isinstance(module, nn.LayerNorm):
+        if not isinstance(module, nn.LayerNorm | RMSNorm):
             return None
-        gain, bias = self._array(f"{path}.weight"), self._array(f"{path}.bias")
-        return Norm(gain, bias, module.eps, centred=True)
+        gain = self._array(f"{path}.weight")
+        if isinstance(module, RMSNorm):
+            return Norm(gain, np.zeros_like(gain), module.eps, centred=False)
+        return Norm(gain, self._array(f"{path}.bias"), module.eps, centred=True)
 
     def unembedding(self) -> tuple[np.ndarray, np.ndarray]:
         table = self._array("embedding.weight")
@@ -137,12 +176,12 @@ class NativeWeights(Weights):
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
-    config = checkpoint.network.config
+    network, config = checkpoint.network, checkpoint.network.config
     parameters: Counter[str] = Counter()
-    for name, tensor in checkpoint.network.named_parameters():
+    for name, tensor in network.named_parameters():
         parameters[part_of(name)] += tensor.numel()
     d_k = config.d_model // config.heads
-    return Architecture(
+    as_in_2017 = Architecture(
         shapes=dict.fromkeys(SITES, (config.layers, config.heads)),
         kv_heads=config.heads,
         d_model=config.d_model,
@@ -152,12 +191,24 @@ def describe(checkpoint: Checkpoint) -> Architecture:
         max_tokens=config.max_tokens,
         scale=d_k**-0.5,
         positions="sinusoidal" if config.positional else "none",
-        norm_place="pre" if config.pre_norm else "post",
+        norm_place="post",
         parameters=parameters,
         causal=config.causal,
-        open_blocks=True,
         usual_tokens=checkpoint.training.get("usual_tokens"),
         dropout=config.dropout,
+    )
+    if isinstance(network, Transformer):
+        return replace(as_in_2017, norm_place="pre" if network.config.pre_norm else "post")
+    return replace(
+        as_in_2017,
+        shapes={"decoder": (config.layers, config.heads)},
+        kv_heads=network.config.kv_heads,
+        positions="rotary" if config.positional else "none",
+        norm_place="pre",
+        norm="rms",
+        activation="silu",
+        gated=True,
+        template=None if checkpoint.training.get("plain_text") else "translation",
     )
 
 

@@ -1,10 +1,7 @@
 """From text to token ids, and from one recorded pass over those to a `Trace`."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 import numpy as np
 from torch import Tensor
@@ -15,21 +12,19 @@ from ..probe import Edits
 from ..text.tokens import Token
 from ..trace import Attention, Trace, axes, site
 from .architecture import Architecture
+from .base import BaseBackend
 from .generation import Generation, search
-
-if TYPE_CHECKING:
-    from .backend import Backend
 
 _ATTENTION_PARTS = ["*.q", "*.k", "*.v", "*.scale", "*.bias", "*.mask", "*.weights"]
 _ALL_BUT_LOGITS = ["encoder.*", "decoder.*"]
 
 
 def prepare(
-    backend: Backend,
+    backend: BaseBackend,
     text: str | Generation,
     target: str | Generation | None = None,
     *,
-    chat: bool = False,
+    chat: bool | None = None,
     off: Collection[str] = (),
     edits: Edits | None = None,
 ) -> tuple[Ids, Ids]:
@@ -42,23 +37,33 @@ def prepare(
     source = tokenizer.encode(text, chat=chat)
 
     if isinstance(target, Generation):
-        if target.source != source and target.source == tokenizer.encode(text, chat=True):
-            source = target.source
+        if target.source != source and target.source == tokenizer.encode(text, chat=chat is False):
+            source = target.source  # it was generated with the other setting of `chat`
         return _with_generation(backend, source, target)
     if target is None or (isinstance(target, str) and not target.strip()):
         if info.translates:
             return source, search(backend, source, off=off, edits=edits).ids
         return source, ()
 
-    output = tokenizer.encode(target, as_target=True, chat=chat)
+    if not info.translates and not info.generates:
+        return tokenizer.encode_pair(text, target), ()
+    source, output = with_target(backend, text, target, chat)
     if info.translates:
         return source, output
-    if info.generates:  # the whole target is read, so none of it is left to predict
-        return tokenizer.within_limit(source + output), ()
-    return tokenizer.encode_pair(text, target), ()
+    return tokenizer.within_limit(source + output), ()  # all is read, and nothing left to predict
 
 
-def _with_generation(backend: Backend, source: Ids, generated: Generation) -> tuple[Ids, Ids]:
+def with_target(
+    backend: BaseBackend, text: str, target: str, chat: bool | None = None
+) -> tuple[Ids, Ids]:
+    """The source, and `target` as the output that a generating model is to give for it."""
+    tokenizer, info = backend.tokenizer, backend.info
+    if info.translates or (info.template and chat is not False):
+        return tokenizer.encode(text, chat=chat), tokenizer.encode(target, as_target=True)
+    return tokenizer.encode_continued(text, target)
+
+
+def _with_generation(backend: BaseBackend, source: Ids, generated: Generation) -> tuple[Ids, Ids]:
     info = backend.info
     if not info.generates or max(source + generated.ids) >= info.vocab_size:
         raise LabError(f"this generation was not made by {backend.name}")
@@ -69,7 +74,7 @@ def _with_generation(backend: Backend, source: Ids, generated: Generation) -> tu
 
 
 def record(
-    backend: Backend,
+    backend: BaseBackend,
     sources: Sequence[Ids],
     outputs: Sequence[Ids],
     *,
@@ -120,7 +125,7 @@ def record(
             source=source,
             target=target,
             following=following,
-            output=backend.tokenizer.decode(output),
+            output=backend.output_text(sources[row], output),
             finished=not output or output[-1] in backend.end_ids,
             attention=MappingProxyType(attention),
             logits=tensors.pop("logits", np.empty((len(source), 0), np.float32)),
@@ -131,7 +136,7 @@ def record(
 
 
 def _labelled(
-    backend: Backend, batch: Sequence[Ids], row: int, as_target: bool
+    backend: BaseBackend, batch: Sequence[Ids], row: int, as_target: bool
 ) -> tuple[Token, ...]:
     """One row's tokens, with the padding that the batch gave it."""
     padding = Token(backend.pad_id, "<pad>", special=True, padding=True)
@@ -181,7 +186,7 @@ def _attention(
 def _row(name: str, tensor: Tensor, row: int) -> np.ndarray:
     """One sentence's share of a recorded tensor. Some are the same for the whole batch."""
     array = tensor.numpy()
-    if array.ndim and not name.endswith(".positions"):
+    if array.ndim and not name.endswith((".positions", ".rotation")):
         array = array[min(row, len(array) - 1)]
     return _frozen(array)
 

@@ -10,10 +10,13 @@ from torch import Tensor
 
 from ...decoding import Ids, NextLogits, parent_rows
 from ...probe import NO_PROBE, Probe
-from ..backend import Backend, Padded, Part
+from ..backend import Backend
+from ..base import Padded, Part
 from . import description, probing
+from .generation_settings import logits_processors
 from .own_attention import take_over_attention
 from .probing import Call
+from .templates import find_template
 from .tokenizer import HubTokenizer
 from .trial import Layer, Trial, last_norm, read_layer, same, watch
 from .weights import HubWeights
@@ -52,17 +55,22 @@ class HubBackend(Backend):
         if table is not None and positions != "rotary":
             limits.append(len(table))
         labels = network.config.id2label if head == "labels" else {}
+        generates = head == "tokens" and info.has_decoder
         self.info = replace(
             info,
             vocab_size=trial.tensors["logits"].size(-1) if head == "tokens" else info.vocab_size,
             max_tokens=int(min(limits)),
             predicts=head == "tokens",
             labels=tuple(str(labels[i]) for i in sorted(labels)),
-            chats=head == "tokens" and info.has_decoder and bool(tokenizer.chat_template),
+            label_kind=description.label_kind(network.config) if labels else None,
+            template=find_template(network.config, tokenizer) if generates else None,
         )
-        self.tokenizer = HubTokenizer(tokenizer, self.info, len(self._table().weight))
+        self.tokenizer = HubTokenizer(
+            tokenizer, network.config, self.info, len(self._table().weight)
+        )
         self.weights = HubWeights(network, self.info, trial, layers, table)
         self._install_hooks(trial, layers)
+        self.info = replace(self.info, tensors=self._tensor_names(_ANY_TOKEN))
 
     def _read_special_ids(self, tokenizer: Any) -> None:
         config = self.network.config.get_text_config()
@@ -165,15 +173,13 @@ class HubBackend(Backend):
             position = 0  # the output layer is costly, and one position is the least it can do
         call = Call(probe, list(self._stacks), first_layers, position, set(self._hands_on))
         with probing.probing(call):
-            self._run(source, target, probe, self._segments(source))
+            self._run(source, target, probe)
 
-    def _run(
-        self, source: Padded, target: Padded, probe: Probe, segments: Tensor | None = None
-    ) -> Tensor:
+    def _run(self, source: Padded, target: Padded, probe: Probe) -> Tensor:
         first = source if "encoder" in self._stacks else target
         inputs: dict[str, Any] = {"input_ids": first.ids, "attention_mask": first.real.long()}
-        if segments is not None:
-            inputs["token_type_ids"] = segments
+        if first.types is not None:
+            inputs["token_type_ids"] = first.types
         if "decoder" in self._stacks:
             inputs["use_cache"] = False
         if len(self._stacks) == 2:
@@ -184,11 +190,14 @@ class HubBackend(Backend):
         logits = self.network(**inputs, return_dict=True).logits
         return probe("logits", logits[:, None] if self._head == "labels" else logits)
 
-    def _segments(self, source: Padded) -> Tensor | None:
-        """For an encoder that is told so, 0 on the first sentence of a pair and 1 on the second."""
-        starts = [[self.tokenizer.second_segment(row)] for row in source.ids.tolist()]
-        second = torch.arange(source.ids.size(1)) >= torch.tensor(starts)
-        return second.long() if second.any() and not self.info.has_decoder else None
+    def apply_settings(self, source: Ids, output: Ids, logits: np.ndarray) -> np.ndarray:
+        before = len(self.decoder_input(source, ()))
+        processors = logits_processors(self.network.generation_config, source, before, self.end_ids)
+        if not processors:
+            return logits
+        so_far: Any = torch.tensor([self.decoder_input(source, output)])
+        scores: Any = torch.tensor(logits[None])
+        return processors(so_far, scores)[0].numpy()
 
     def cached_decoder(self, source: Ids, probe: Probe) -> NextLogits:
         """Each step feeds only the newest token, and transformers keeps the keys and values."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ...trace import SITES, site
-from ..architecture import Architecture, Positions
+from ..architecture import Architecture, LabelKind, Positions
 from .trial import Layer, Step, Trial, is_linear, is_norm, same
 from .weights import read_norm
 
@@ -62,7 +62,7 @@ def describe(
         d_model=d_model,
         d_k=seen[f"{first_site}.q"].size(-1),
         vocab_size=len(network.get_input_embeddings().weight),
-        max_tokens=min(MOST_TOKENS, getattr(config, "max_position_embeddings", 0) or MOST_TOKENS),
+        max_tokens=_most_tokens(config),
         scale=float(seen[f"{first_site}.scale"]),
         positions=positions,
         norm_place=layers[last_layer].norm_place,
@@ -77,6 +77,21 @@ def describe(
         cap=options[0]["softcap"],
         **_feed_forward(feed_forward, d_model, config),
     )
+
+
+def label_kind(config: Any) -> LabelKind:
+    """As transformers decides which loss to train a classifier with."""
+    if config.problem_type == "multi_label_classification":
+        return "independent"
+    return "regression" if config.problem_type == "regression" or config.num_labels == 1 else "one"
+
+
+def _most_tokens(config: Any) -> int:
+    limits = [MOST_TOKENS, getattr(config, "max_position_embeddings", 0) or MOST_TOKENS]
+    if getattr(config, "attention_type", None) == "block_sparse":
+        # Up to this length BigBird uses full attention. Its sparse blocks cannot be probed.
+        limits.append((5 + 2 * config.num_random_blocks) * config.block_size)
+    return min(limits)
 
 
 def _shapes(trial: Trial) -> dict[str, tuple[int, int]]:

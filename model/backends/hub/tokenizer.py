@@ -10,16 +10,18 @@ from ...decoding import Ids
 from ...errors import LabError
 from ...text.cleaning import starts_wide
 from ..architecture import Architecture
-from ..tokenizer import Tokenizer
+from ..tokenizer import SentencePair, Tokenizer
+from .templates import as_chat, with_prefix
 
 _BYTE_OF = {character: byte for byte, character in bytes_to_unicode().items()}
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
 class HubTokenizer(Tokenizer):
-    def __init__(self, tokenizer: Any, info: Architecture, embedded: int) -> None:
+    def __init__(self, tokenizer: Any, config: Any, info: Architecture, embedded: int) -> None:
         self._embedded = embedded  # the model has embeddings for the ids below this
         self._tokenizer = tokenizer
+        self._config = config
         self._info = info
         self._lock = threading.Lock()  # encoding a target switches the tokenizer's mode
         self.max_tokens = info.max_tokens
@@ -35,25 +37,27 @@ class HubTokenizer(Tokenizer):
         if tokenizer.mask_token_id is not None and (info.predicts or info.labels):
             self.mask_token = self.tokens([tokenizer.mask_token_id])[0]
 
-    def _encode(self, text: str, as_target: bool, chat: bool) -> Ids:
+    def _encode(self, text: str, as_target: bool, templated: bool) -> Ids:
         text = _whole(text)
-        chat = chat and self._info.chats
-        if not self._ids(text, add_special_tokens=False):
+        typed = self._ids(text, add_special_tokens=False)
+        if not typed:
             return ()
-        if not as_target:
-            return (
-                self._ids(self._as_chat(text), add_special_tokens=False)
-                if chat
-                else self._ids(text)
-            )
-        if self._info.translates:
-            return self._ids(text_target=text)
-        if chat:  # a reply starts on its own line, so it has no space before it
-            return self._ids(text, add_special_tokens=False)
-        return self.encode_word(text)
+        if as_target:  # a reply starts on its own line, so it has no space before it
+            return self._ids(text_target=text) if self._info.translates else typed
+        if templated and self._info.template == "prefix":
+            return self._ids(with_prefix(self._config, text))
+        if templated and self._info.template == "chat":
+            message = self._ids(as_chat(self._tokenizer, text), add_special_tokens=False)
+            already_a_chat = typed[0] in self._special and typed[:1] == message[:1]
+            return typed if already_a_chat else message
+        return self._ids(text)
 
     def encode_pair(self, first: str, second: str) -> Ids:
-        return self.within_limit(self._ids(_whole(first), _whole(second)))
+        self.encode(second, as_target=True)  # refuses what is no text, or far too long
+        encoded = self._tokenized(_whole(first), _whole(second))
+        ids = self.within_limit(tuple(encoded["input_ids"]))
+        types = () if self._info.has_decoder else encoded.get("token_type_ids", ())
+        return SentencePair(ids, types) if any(types) else ids
 
     def encode_word(self, word: str) -> Ids:
         if self._byte_level and not starts_wide(word):
@@ -61,7 +65,7 @@ class HubTokenizer(Tokenizer):
         return self._ids(_whole(word), add_special_tokens=False)
 
     def decode(self, ids: Ids) -> str:
-        text = "".join(token.text for token in self.tokens(ids, as_target=True))
+        text = self.decode_after((), ids)
         return text.strip() if self._info.translates else text
 
     def spelling(self, token_id: int, as_target: bool = False) -> bytes | str:
@@ -77,32 +81,18 @@ class HubTokenizer(Tokenizer):
             return bytes.fromhex(byte[1])
         return piece.replace("▁", " ").encode()
 
-    def second_segment(self, ids: list[int]) -> int:
-        """Where the second sentence of a pair starts, for a model that marks it."""
-        separator = self._tokenizer.sep_token_id
-        marked = "token_type_ids" in self._tokenizer.model_input_names
-        return ids.index(separator) + 1 if marked and ids.count(separator) > 1 else len(ids)
-
-    def _as_chat(self, text: str) -> str:
-        message = {"role": "user", "content": text}
-        try:
-            return self._tokenizer.apply_chat_template(
-                [message], add_generation_prompt=True, tokenize=False
-            )
-        except Exception as error:  # a template is a program, and may raise anything
-            reason = str(error)[:200]
-            raise LabError(
-                f"the chat template failed: {reason}", "template", reason=reason
-            ) from error
-
     def _ids(self, *texts: str, **options: Any) -> Ids:
+        return tuple(self._tokenized(*texts, **options)["input_ids"])
+
+    def _tokenized(self, *texts: str, **options: Any) -> Any:
         with self._lock:
-            ids = tuple(self._tokenizer(*texts, verbose=False, **options)["input_ids"])
-        if ids and max(ids) >= max(self._embedded, self._info.vocab_size):
-            token = self.label(max(ids))
+            encoded = self._tokenizer(*texts, verbose=False, **options)
+        highest = max(encoded["input_ids"], default=0)
+        if highest >= max(self._embedded, self._info.vocab_size):
+            token = self.label(highest)
             message = f"the tokenizer has the token {token}, but the model has no embedding for it"
             raise LabError(message, "no_embedding", token=token)
-        return ids
+        return encoded
 
 
 def _whole(text: str) -> str:
