@@ -15,6 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("texts", nargs="+", metavar="TEXT", help="a sentence; put each in quotes")
     add("--out", type=Path, required=True, metavar="FILE.html")
     add("--lang", choices=list(texts.languages()), default="en", help="of the lessons' words")
+    add(
+        "--gloss",
+        action=argparse.BooleanOptionalAction,
+        help="English meanings beside Chinese tokens (default: on, unless --lang is zh)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -25,6 +30,6 @@ def run(args: argparse.Namespace) -> None:
 
     from ..viz import handout
 
-    page = handout.build(load_model(args), args.texts, args.lang)
+    page = handout.build(load_model(args), args.texts, args.lang, args.gloss)
     args.out.write_text(page, encoding="utf-8")
     print(f"{args.out}: {args.out.stat().st_size / 1e6:.1f} MB")

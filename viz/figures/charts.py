@@ -9,6 +9,14 @@ from . import style
 from .style import Spec, plain
 
 _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+# Series differ in these as well as in colour.
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
+_PATTERNS = ("", "/", ".", "x", "-", "|")
+_STRIPES = {"fillmode": "overlay", "fgcolor": "#fff", "fgopacity": 0.35, "solidity": 0.2}
+
+
+def _nth(options: Sequence[str], i: int) -> str:
+    return options[i % len(options)]
 
 
 def _chart(data: list[Spec], title: str, height: int, xaxis: Spec, yaxis: Spec) -> Spec:
@@ -39,7 +47,7 @@ def lines(
             "name": plain(name),
             "x": np.asarray(x, np.float32),
             "y": np.asarray(y, np.float32),
-            "line": {"color": style.SERIES[i % len(style.SERIES)], "width": 2.5},
+            "line": {"color": _nth(style.SERIES, i), "dash": _nth(_DASHES, i), "width": 2.5},
             "hovertemplate": "%{x:.4~g}, <b>%{y:.4~g}</b><extra></extra>",
         }
         for i, (name, (x, y)) in enumerate(series.items())
@@ -88,6 +96,7 @@ def bars(
     """
     place, value = ("y", "x") if sideways else ("x", "y")
     picked = [style.SECOND if i == highlight else style.MAIN for i in range(len(labels))]
+    striped = [_PATTERNS[i == highlight] for i in range(len(labels))]
     data: list[Spec] = [
         {
             "type": "bar",
@@ -95,7 +104,13 @@ def bars(
             "orientation": "h" if sideways else "v",
             place: list(range(len(labels))),
             value: np.asarray(values, np.float32),
-            "marker": {"color": style.SERIES[i] if highlight is None else picked},
+            "marker": {
+                "color": _nth(style.SERIES, i) if highlight is None else picked,
+                "pattern": {
+                    "shape": _nth(_PATTERNS, i) if highlight is None else striped,
+                    **_STRIPES,
+                },
+            },
             "texttemplate": f"%{{{value}:{value_format}}}" if numbers and len(labels) <= 20 else "",
             "textangle": 0,
             "constraintext": "none",  # or Plotly shrinks the numbers to fit their bars

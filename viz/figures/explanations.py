@@ -31,12 +31,15 @@ class Colouring:
 
 
 @dataclass(frozen=True)
-class Step:
+class Part:
     """One bar of a waterfall. If it is a head's, a click opens that head."""
 
     label: str
     value: float
     choices: Mapping[str, object] = field(default_factory=dict)
+
+
+Step = Part
 
 
 def question(
@@ -82,12 +85,12 @@ def head_grid(
     return Drawing("headgrid", header)
 
 
-def waterfall(steps: Sequence[Step], total_label: str, title: str) -> Drawing:
+def waterfall(parts: Sequence[Part], total_label: str, title: str) -> Drawing:
     """Each bar starts where the one above it ended. The last bar is their sum."""
     header = {
-        "steps": [asdict(step) for step in steps],
-        "total": {"label": total_label, "value": sum(step.value for step in steps)},
+        "steps": [asdict(part) for part in parts],
+        "total": {"label": total_label, "value": sum(part.value for part in parts)},
         "title": title,
-        "height": 66 + 25 * len(steps),
+        "height": 66 + 25 * len(parts),
     }
     return Drawing("waterfall", header)

@@ -66,10 +66,12 @@ class Explorer:
         sort: bool = False,
         source: str | None = None,
         whole: bool = False,
+        title_note: str = "",
     ) -> Drawing:
         """`scores`, (layers, heads), colour the grid and may sort it.
 
         `whole` sends every head. Otherwise the browser may fetch `source/layer/head`.
+        `title_note`, such as the name of the score, goes into the titles and the files' names.
         """
         whole = whole or self.weights.size <= _SEND_ALL
         cells = _as_cells(self.weights, self.allowed[:, None]) if whole else self.cells(layer, head)
@@ -77,6 +79,7 @@ class Explorer:
             "id": self.id,
             "choices": {"layer": layer, "head": head},
             "whole": whole,
+            "titleNote": title_note,
             "source": source,
             "scores": None if scores is None else scores.ravel().tolist(),
             "sort": sort and scores is not None,

@@ -1,15 +1,17 @@
 """A matrix as a Plotly figure, which a notebook can show, change and save."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from plotly.graph_objects import Figure
 
 from . import style
-from .arrays import as_labels, as_matrix, as_visible
-from .matrix import Scale, colour_range
+from .arrays import as_visible
+from .glossing import chart_with_glosses
+from .matrix import Scale, matrix
 from .style import Spec, plain
 
 _MOST_LABELS = 130  # past this, only every n-th row or column is labelled
@@ -27,82 +29,65 @@ def heatmap(
     title_colour: str | None = None,
     row_title: str = "",
     column_title: str = "",
-    limit: float | None = None,
-    text: Sequence[Sequence[str]] | bool = True,
-    height: int | None = None,
-    colour_bar: bool = True,
-    colours: tuple[str | None, str | None] = (None, None),
+    gloss: bool = True,
+    **options: Any,
 ) -> Figure:
     """Draw a matrix. Rows or columns without labels are numbered.
 
     Args:
         scale: "weight" runs from 0 to 1, "signed" from −limit to limit, "positive" from 0 to limit.
         allowed: false on the cells to draw as masked.
-        limit: by default the largest magnitude.
-        text: what to write in the cells; True writes the values, if they fit.
-        colours: of the row labels and of the column labels.
+        gloss: whether Chinese labels get their English meanings.
+        options: `limit`, `text`, `height`, `colour_bar` and `colours`, as `matrix.matrix` has them.
     """
-    z = as_matrix(values).astype(np.float32)
-    rows, columns = as_labels(rows, z.shape[0], "row"), as_labels(columns, z.shape[1], "column")
-    visible = as_visible(allowed, z.shape)
-    minus_infinity = np.isneginf(z)
+    drawn = matrix(values, rows, columns, scale=scale, allowed=allowed, **options).header
+    z = drawn["values"].astype(np.float32)
+    visible, minus_infinity = as_visible(allowed, z.shape), np.isneginf(z)
     z[~visible | minus_infinity] = np.nan
-    stops, low, limit = colour_range(scale, z[np.isfinite(z)], limit)
-    cells: Spec = {
-        "type": "heatmap",
-        "z": z,
-        "zmin": low,
-        "zmax": limit,
-        "colorscale": [[i / (len(stops) - 1), colour] for i, colour in enumerate(stops)],
-        "showscale": colour_bar and scale != "mask",
-        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "tickfont": {"size": 12}},
-        "hoverongaps": False,
-        "hovertemplate": "%{y}<br>%{x}<br><b>%{z:.3f}</b><extra></extra>",
-        "xgap": int(z.shape[1] <= (40 if columns else 16)),
-        "ygap": int(z.shape[0] <= (40 if rows else 16)),
-    }
-    small = max(z.shape) <= _MOST_NUMBERS
-    worded = not isinstance(text, bool)
-    if text is True and small and scale != "mask":
-        text = [[_number(value, limit) for value in row] for row in z.tolist()]
-    if not isinstance(text, bool):
-        cells |= {
-            "text": [[plain(str(word)) for word in row] for row in text],
-            "texttemplate": "%{text}",
-        }
-    data = [cells]
+    data = [_cells(z, drawn)]
     if not visible.all():
         data.append(_hatching(visible))
-    if minus_infinity.any() and small:
+    if minus_infinity.any() and max(z.shape) <= _MOST_NUMBERS:
         y, x = np.nonzero(minus_infinity)
-        data.append(
-            {
-                "type": "scatter",
-                "mode": "text",
-                "x": x.tolist(),
-                "y": y.tolist(),
-                "text": "−∞",
-                "textfont": {"size": 12},
-                "hoverinfo": "skip",
-            }
-        )
+        text = {"mode": "text", "text": "−∞", "textfont": {"size": 12}, "hoverinfo": "skip"}
+        data.append({"type": "scatter", "x": x.tolist(), "y": y.tolist(), **text})
 
-    shown_rows, shown_columns = (min(len(x or ()), _MOST_LABELS) for x in (rows, columns))
-    needed = 16 * shown_rows + 120
-    height = max(height or min(440, 130 + 40 * len(z)), needed if shown_rows > 8 else 0)
-    cell_width = 70 if worded else 15
-    label_room = 60 + 8 * max(map(len, rows or [""]))
+    (height, width), colours = z.shape, drawn["colours"]
+    labelled_rows = min(len(drawn["rows"] or ()), _MOST_LABELS)
+    needed = 16 * labelled_rows + 120 if labelled_rows > 8 else 0
     layout = style.layout(
         title,
-        height,
-        xaxis=_axis(columns, z.shape[1], column_title, colours[1], (-0.5, z.shape[1] - 0.5)),
-        yaxis=_axis(rows, len(z), row_title, colours[0], (len(z) - 0.5, -0.5)),
-        meta={"minWidth": label_room + cell_width * shown_columns},
+        max(drawn["height"] or min(440, 130 + 40 * height), needed),
+        xaxis=_axis(drawn["columns"], width, column_title, colours[1], (-0.5, width - 0.5)),
+        yaxis=_axis(drawn["rows"], height, row_title, colours[0], (height - 0.5, -0.5)),
     )
     if title_colour:
         layout["title"]["font"]["color"] = title_colour
-    layout["xaxis"]["autotickangles"] = [0, -50, -90] if z.shape[1] <= 10 else [0, -90]
-    return Figure({"data": data, "layout": layout})
+    layout["xaxis"]["autotickangles"] = [0, -50, -90] if width <= 10 else [0, -90]
+    chart = {"data": data, "layout": layout}
+    return Figure(chart_with_glosses(chart, in_titles=False) if gloss else chart)
+
+
+def _cells(z: np.ndarray, drawn: Mapping[str, Any]) -> Spec:
+    stops, text = drawn["scale"], drawn["text"]
+    cells: Spec = {
+        "type": "heatmap",
+        "z": z,
+        "zmin": drawn["low"],
+        "zmax": drawn["high"],
+        "colorscale": [[i / (len(stops) - 1), colour] for i, colour in enumerate(stops)],
+        "showscale": drawn["colourBar"],
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "tickfont": {"size": 12}},
+        "hoverongaps": False,
+        "hovertemplate": "%{y}<br>%{x}<br><b>%{z:.3f}</b><extra></extra>",
+        "xgap": int(z.shape[1] <= (40 if drawn["columns"] else 16)),
+        "ygap": int(z.shape[0] <= (40 if drawn["rows"] else 16)),
+    }
+    if text is True and max(z.shape) <= _MOST_NUMBERS:
+        text = [[_number(value, drawn["high"]) for value in row] for row in z.tolist()]
+    if isinstance(text, bool):
+        return cells
+    return cells | {"text": [list(map(plain, row)) for row in text], "texttemplate": "%{text}"}
 
 
 def _number(value: float, limit: float) -> str:

@@ -9,6 +9,8 @@ from html import escape, unescape
 from .. import glosses
 from .style import SEQUENTIAL, directed
 
+_WHITE_TEXT_FROM = 0.665  # the weight on whose colour black and white have the same contrast
+
 # All text is escaped, so "<" only ever starts a tag.
 _PIECE = re.compile(
     r'(?P<start><\w+ class="lab-(?:token|result)"[^>]*)>(?P<label>[^<]*)(?P<end></\w+>)'
@@ -125,15 +127,19 @@ def weight(value: float, digits: int = 2) -> Markup:
     place = min(max(value, 0), 0.999) * (len(SEQUENTIAL) - 1)
     low, high = SEQUENTIAL[int(place)], SEQUENTIAL[int(place) + 1]
     colours = f"background: color-mix(in srgb, {low}, {high} {place % 1:.0%}); color: "
-    text = "#fff" if value > 0.55 else "#1c2030"
+    text = "#fff" if value > _WHITE_TEXT_FROM else "#000"
     return tag("span", f"{value:.{digits}f}", class_="lab-weight", style=colours + text)
 
 
 def table(rows: Sequence[Sequence[object]], header: Sequence[str] = (), kind: str = "") -> Markup:
     """The first cell of each row is its heading. `kind` is a class in `web/common/style.css`."""
-    head = [tag("tr", *(tag("th", cell) for cell in header))] if header else []
-    body = [tag("tr", tag("th", row[0]), *(tag("td", cell) for cell in row[1:])) for row in rows]
-    return tag("div", tag("table", *head, *body), class_=f"lab-table {kind}")
+    head = [tag("tr", *(tag("th", cell, scope="col") for cell in header))] if header else []
+    body = [
+        tag("tr", tag("th", row[0], scope="row"), *(tag("td", cell) for cell in row[1:]))
+        for row in rows
+    ]
+    # It may be wider than the screen, and a keyboard can scroll only what it can reach.
+    return tag("div", tag("table", *head, *body), class_=f"lab-table {kind}", tabindex=0)
 
 
 Html = Markup

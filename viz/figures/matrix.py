@@ -55,7 +55,7 @@ def matrix(
     numbers = as_matrix(values)
     visible = as_visible(allowed, numbers.shape)
     shown = numbers[visible & np.isfinite(numbers)]
-    stops, low, high = colour_range(scale, shown, limit)
+    stops, low, high = _colour_range(scale, shown, limit)
     if digits is not None and isinstance(text, bool):
         text = _written(numbers, visible, digits)
     slack = 1e-3 * (high - low)
@@ -101,7 +101,7 @@ def head_map(
     return Drawing("matrix", {**drawing.header, "attention": attention}, drawing.body)
 
 
-def colour_range(
+def _colour_range(
     scale: Scale, shown: np.ndarray, limit: float | None
 ) -> tuple[Sequence[str], float, float]:
     """A scale's colours, and the values at its two ends. `shown` holds the finite values."""

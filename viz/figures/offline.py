@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .. import texts
+from .. import glosses, texts
 from . import weights
 from .explorer import Explorer
-from .markup import Markup, tag
+from .markup import Markup, annotated, tag
 from .payload import Drawing
 from .standalone import document
 
@@ -47,6 +47,7 @@ def explore(
     keys: weights.Labels | None = None,
     *,
     batch: bool = False,
+    gloss: bool = True,
 ) -> Page:
     """Every head in a grid, and the chosen one in detail.
 
@@ -57,9 +58,10 @@ def explore(
         queries: a label for each row, or for a batch a list of them for each input.
         keys: the same for the columns; by default `queries`.
         batch: the array's first axis is a batch, as in (batch, heads, queries, keys).
+        gloss: whether Chinese tokens get their English meanings.
     """
     if isinstance(getattr(attention, "attention", None), Mapping):
-        return trace_page(attention)
+        return trace_page(attention, gloss=gloss)
     if hasattr(attention, "maps"):
         kinds = weights.captured(attention.maps, queries, keys)
     elif type(attention) is dict:  # not transformers' outputs, which are dictionaries too
@@ -67,7 +69,7 @@ def explore(
     else:
         kinds = [weights.plain(attention, queries, keys, batch=batch)]
     drawings = [[each.drawing(whole=True) for each in inputs] for inputs in kinds]
-    return _page("Attention", drawings)
+    return _page("Attention", drawings, "en", gloss)
 
 
 def trace_page(
@@ -77,6 +79,7 @@ def trace_page(
     chosen: Explorer | None = None,
     layer: int = 0,
     head: int = 0,
+    gloss: bool | None = None,
 ) -> Page:
     """Each kind of attention in a trace. It opens on `chosen`, at that layer and head."""
     views = [
@@ -96,11 +99,12 @@ def trace_page(
         title += f" → {trace.output}"
     if trace.output and not trace.finished:
         title += f" ({texts.table(language, 'explorer')['cut_off']})"
-    return _page(title, drawings, language, opened)
+    gloss = glosses.shown_by_default(language) if gloss is None else gloss
+    return _page(title, drawings, language, gloss, opened)
 
 
 def _page(
-    title: str, kinds: Sequence[Sequence[Drawing]], language: str = "en", opened: int = 0
+    title: str, kinds: Sequence[Sequence[Drawing]], language: str, gloss: bool, opened: int = 0
 ) -> Page:
     """`kinds` holds, for each kind of attention, a drawing for each input of the batch."""
     words = texts.table(language, "explorer")
@@ -111,7 +115,7 @@ def _page(
         return f"{kind} · {header['lens']}" if header["lens"] else kind
 
     data = {
-        f"{kind}-{item}": drawing.packed(language)
+        f"{kind}-{item}": drawing.packed(language, gloss)
         for kind, drawings in enumerate(kinds)
         for item, drawing in enumerate(drawings)
     }
@@ -122,5 +126,7 @@ def _page(
         "opened": opened,
     }
     data["contents"] = json.dumps(contents).encode()
-    body = Markup(tag("h1", title) + tag("nav", class_="lab-player") + tag("main"))
+    body = Markup(
+        annotated(tag("h1", title), language, gloss) + tag("nav", class_="lab-player") + tag("main")
+    )
     return Page(document("page", title=title, body=body, data=data, language=language))

@@ -55,8 +55,12 @@ def files(view: str) -> tuple[str, ...]:
     return (*scripts, "common/style.css", *(name for name in styles if (WEB / name).exists()))
 
 
+def figure_words(language: str) -> dict[str, str]:
+    return texts.table(language, "explorer") | texts.table(language, "player")
+
+
 def pack(view: str, header: Mapping[str, object], body: bytes = b"", language: str = "en") -> bytes:
-    wording = texts.table(language, "explorer") | texts.table(language, "player")
+    wording = figure_words(language)
     shared = {"view": view, "files": files(view), "wording": wording, "scale": style.SEQUENTIAL}
     header = {**shared, "glosses": {}, **header}
     text = json.dumps(header, allow_nan=False, default=_plotly_array).encode()

@@ -4,25 +4,42 @@ choices.py says what is worth recording, views.py records it, and sheets.py writ
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import PureWindowsPath
 
 from ...model import Backend, LabError
+from ...model.progress import Slices, finish
+from .. import glosses
 from .. import texts as wording
 from ..figures.markup import Markup, tag
-from ..figures.payload import PLOTLY
+from ..figures.payload import PLOTLY, figure_words
 from ..figures.standalone import document
 from ..lessons.common.course import PAGES
 from .views import Course
 
-__all__ = ["MOST_SENTENCES", "MOST_TOKENS", "build"]
+__all__ = ["MOST_SENTENCES", "MOST_TOKENS", "build", "build_in_slices", "checked_sentences"]
 
 MOST_SENTENCES, MOST_TOKENS = 10, 128
 
 
-def build(backend: Backend, texts: Sequence[str], language: str = "en") -> str:
-    """The HTML of every lesson on each of `texts`, with all that it needs inside."""
-    sentences = _checked(backend, texts, language)
-    course = Course(backend, sentences, language)
+def build(
+    backend: Backend, texts: Sequence[str], language: str = "en", gloss: bool | None = None
+) -> str:
+    """The HTML of every lesson on each of `texts`, with all that it needs inside.
+
+    `gloss` puts English meanings beside Chinese tokens; by default, unless `language` is Chinese.
+    """
+    return finish(build_in_slices(backend, texts, language, gloss))
+
+
+def build_in_slices(
+    backend: Backend, texts: Sequence[str], language: str = "en", gloss: bool | None = None
+) -> Slices[str]:
+    """`build`, for a caller that shows its progress or may stop it."""
+    sentences = checked_sentences(backend, texts, language)
+    gloss = glosses.shown_by_default(language) if gloss is None else gloss
+    course = Course(backend, sentences, language, gloss)
+    yield from course.record()
     names = []  # for each sentence: page → view → the name of its sheets in the data
     drawn: set[str] = set()
     for views in zip(*course.views, strict=True):
@@ -31,19 +48,23 @@ def build(backend: Backend, texts: Sequence[str], language: str = "en") -> str:
             pages.setdefault(view.page, {})[view.name] = course.keep(view.as_json())
             drawn |= view.drawn
         names.append(pages)
-    contents = {"course": names, "words": wording.table(language, "handout")}
+    contents = {
+        "course": names,
+        "words": wording.table(language, "handout"),
+        "figureWords": figure_words(language),
+    }
     data = course.data | {"contents": json.dumps(contents).encode(), "plotly": PLOTLY.read_bytes()}
     return document(
         "handout",
         title=f"Attention Lab: {sentences[0]}",
-        body=_frame(backend, sentences, language),
+        body=_frame(course.backends, sentences, language, gloss),
         data=data,
         views=drawn,
         language=language,
     )
 
 
-def _checked(backend: Backend, texts: Sequence[str], language: str) -> list[str]:
+def checked_sentences(backend: Backend, texts: Sequence[str], language: str) -> list[str]:
     """The different sentences. Whatever is wrong with them is said before any work is done."""
     if language not in wording.languages():
         known = ", ".join(wording.languages())
@@ -66,18 +87,24 @@ def _checked(backend: Backend, texts: Sequence[str], language: str) -> list[str]
     return [sentence.encode(errors="replace").decode() for sentence in sentences]
 
 
-def _frame(backend: Backend, sentences: Sequence[str], language: str) -> Markup:
+def _frame(
+    backends: Mapping[str, Backend], sentences: Sequence[str], language: str, gloss: bool
+) -> Markup:
     """What stays the same around every lesson."""
     t, frame = wording.Words(language, "handout"), wording.Words(language, "frame")
-    links, chapter = [], None
-    for page, (its_chapter, _) in PAGES.items():
-        if its_chapter != chapter:
-            chapter = its_chapter
-            links.append(tag("h2", frame(chapter)))
+    links, group = [], None
+    for page, entry in PAGES.items():
+        if entry.group != group:
+            group = entry.group
+            links.append(tag("h2", frame(group)))
         title = wording.table(language, page)["title"]
         links.append(tag("a", title, href=f"#{page}", data_page=page))
-    options = (tag("option", sentence, dir="auto") for sentence in sentences)
-    model_name = backend.name.replace("\\", "/").rstrip("/").rpartition("/")[2]  # not its folder
+    options = (
+        tag("option", glosses.beside(sentence) if gloss else sentence, dir="auto")
+        for sentence in sentences
+    )
+    # A model's name, and not the folder that it lies in.
+    models = dict.fromkeys(PureWindowsPath(backend.name).name for backend in backends.values())
     header = tag(
         "header",
         tag("button", "☰", id="menu", aria_label=t("lessons"), aria_expanded="false"),
@@ -86,11 +113,23 @@ def _frame(backend: Backend, sentences: Sequence[str], language: str) -> Markup:
         tag("select", *options, id="sentence"),
         tag("button", "◐", id="theme", aria_label=t("theme"), title=t("theme")),
     )
+    glossary = tag("button", t("glossary"), id="open-glossary")
     parts = (
-        tag("nav", tag("b", "Attention Lab"), *links, aria_label=t("lessons")),
+        tag("nav", tag("b", "Attention Lab"), *links, glossary, aria_label=t("lessons")),
         header,
         tag("main", tag("noscript", t("no_script"))),
-        tag("footer", t("made_with", model=model_name)),
+        tag("footer", t("made_with", models=", ".join(models))),
         tag("p", id="message", role="status"),
+        _glossary(language),
     )
     return Markup("".join(parts))
+
+
+def _glossary(language: str) -> Markup:
+    t = wording.Words(language, "handout")
+    terms = (
+        tag("div", tag("dt", name), tag("dd", meaning), id=f"term-{term}", tabindex=-1)
+        for term, (name, meaning) in wording.glossary(language).items()
+    )
+    top = tag("form", tag("h2", t("glossary")), tag("button", t("close")), method="dialog")
+    return tag("dialog", top, tag("dl", *terms), aria_label=t("glossary"))

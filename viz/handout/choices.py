@@ -14,8 +14,6 @@ Choices = dict[str, str]
 
 _MOST_OPTIONS = 40  # of a list, such as the tokens
 _SLIDER_STOPS = 5
-_NOT_WORTH_VARYING = {"view", "seed", "new_tokens", "first"}
-_TOO_SLOW = {("explain", "method")}  # a hundred passes for each token of the translation
 
 
 def state_of(lesson: Lesson) -> Choices:
@@ -28,11 +26,8 @@ def state_of(lesson: Lesson) -> Choices:
 
 def _controls(lesson: Lesson) -> dict[str, Control]:
     """Those that may be varied."""
-    page = lesson.recording.page
-    if page == "train-your-own":  # its choices only matter to a run
-        return {}
-    controls = lesson.recording.controls().items()
-    return {name: each for name, each in controls if (page, name) not in _TOO_SLOW}
+    controls, rules = lesson.recording.controls().items(), lesson.recording.rules
+    return {name: each for name, each in controls if rules[name].get("in_handout", True)}
 
 
 def _clicked_head(lesson: Lesson) -> Mapping[str, object]:
@@ -53,7 +48,7 @@ def _switches(lesson: Lesson) -> Iterator[Choices]:
     for name, control in _controls(lesson).items():
         if control.kind == "toggle":
             yield {name: written(not control.value)}
-        elif control.kind == "tabs" and name not in _NOT_WORTH_VARYING:
+        elif control.kind == "tabs":
             yield from ({name: written(option)} for option in control.options)
     first_view = next(iter(pages.find(lesson.recording.page).views))
     offered = [(button, first_view) for button in lesson.recording.tries]
@@ -73,7 +68,7 @@ def _heads(lesson: Lesson) -> Iterator[Choices]:
     if "kind" in state:
         yield from _heads_of(lesson, state["kind"])
     elif {"layer", "head"} <= state.keys():
-        controls = _controls(lesson)
+        controls = lesson.recording.controls()
         for layer, head in itertools.product(controls["layer"].options, controls["head"].options):
             yield {"layer": written(layer), "head": written(head)}
 
@@ -100,7 +95,7 @@ def _sliders(lesson: Lesson) -> Iterator[Choices]:
     for name, control in _controls(lesson).items():
         if control.kind == "steps":
             yield from ({name: written(value)} for value in control.options)
-        elif control.limits and name not in _NOT_WORTH_VARYING:
+        elif control.limits:
             low, high, step = control.limits
             for stop in np.linspace(0, round((high - low) / step), _SLIDER_STOPS).round():
                 yield {name: written(type(low)(round(low + stop * step, 9)))}

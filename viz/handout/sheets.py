@@ -9,10 +9,11 @@ from latex2mathml.converter import convert as latex_to_mathml
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from ..figures.markup import Markup, tag
+from ..figures.markup import Markup, annotated, tag
 from ..lessons.common import elements
 from ..lessons.common.elements import Button, Control, Element, Group, written
 from ..lessons.common.lesson import Lesson
+from ..lessons.common.recorder import with_links
 from ..texts import Words
 
 
@@ -22,16 +23,17 @@ def words(lesson: Lesson) -> Words:
 
 def above(lesson: Lesson) -> str:
     """From the tabs down to the last figure."""
-    recording, model = lesson.recording, lesson.backend.name
+    recording = lesson.recording
     notices = list(recording.notices)
     if recording.failed:
         notices.append(words(lesson)("failed"))
+    look = tag("p", *with_links(recording.look, lesson.language), class_="lab-say")
     beside_sentence = [each for each in recording.top.children if not _is_sentence(each)]
     parts = (
-        _all(beside_sentence + recording.tabs.children, model),
+        _all(beside_sentence + recording.tabs.children, lesson),
         *(tag("p", text, class_="lab-notice", role="alert") for text in notices),
-        tag("p", recording.look, class_="lab-say") if recording.look else "",
-        _all(recording.body.children, model),
+        annotated(look, lesson.language, lesson.gloss) if recording.look else "",
+        _all(recording.body.children, lesson),
     )
     return "".join(parts)
 
@@ -40,13 +42,19 @@ def below(lesson: Lesson) -> str:
     """The formula, the note, things to try, the question and the code."""
     recording, frame = lesson.recording, Words(lesson.language, "frame")
     tries = (_button(each, lesson.backend.name, class_="try") for each in recording.tries)
-    question = tag("summary", frame("question", question=recording.question))
+    note, answer = (
+        annotated(_markdown(text), lesson.language, lesson.gloss)
+        for text in (recording.note, recording.answer)
+    )
     parts = [
-        tag("div", _formula(recording.formula), class_="formula"),
-        _markdown(recording.note),
+        tag("div", _formula(recording.formula), class_="formula", tabindex=0),
+        note,
         tag("div", *tries, class_="sheet-row"),
-        tag("details", question, _markdown(recording.answer), data_name="question"),
     ]
+    if recording.question:
+        question = tag("summary", frame("question", question=recording.question))
+        question = annotated(question, lesson.language, lesson.gloss)
+        parts.append(tag("details", question, answer, data_name="question"))
     if recording.code:
         summary = tag("summary", frame("code"))
         parts.append(tag("details", summary, Markup(recording.code), data_name="code"))
@@ -65,18 +73,18 @@ def _is_sentence(element: Element) -> bool:
     return isinstance(element, Control) and element.kind == "sentence"
 
 
-def _all(children: Iterable[Element], model: str) -> Markup:
-    return Markup("".join(_element(child, model) for child in children))
+def _all(children: Iterable[Element], lesson: Lesson) -> Markup:
+    return Markup("".join(_element(child, lesson) for child in children))
 
 
-def _element(element: Element, model: str) -> str:
+def _element(element: Element, lesson: Lesson) -> str:
     match element:
         case Control():
-            return _control(element)
+            return _control(element, words(lesson))
         case Group():
-            return _group(element, model)
+            return _group(element, lesson)
         case Button() if not element.disabled:
-            return _button(element, model)
+            return _button(element, lesson.backend.name)
         case elements.Figure():
             return tag("div", data_figure=element.name)
         case elements.Html():
@@ -86,14 +94,14 @@ def _element(element: Element, model: str) -> str:
     return ""
 
 
-def _group(group: Group, model: str) -> Markup:
+def _group(group: Group, lesson: Lesson) -> Markup:
     if group.kind == "columns":
         columns = (
-            tag("div", _all([column], model), style=f"flex-grow: {width}")
+            tag("div", _all([column], lesson), style=f"flex-grow: {width}")
             for column, width in zip(group.children, group.widths, strict=True)
         )
         return tag("div", *columns, class_="sheet-columns")
-    content = _all(group.children, model)
+    content = _all(group.children, lesson)
     if group.kind == "popover":
         summary, folded = tag("summary", group.label), tag("div", content, class_="sheet-row")
         return tag("details", summary, folded, class_="sheet-popover", data_name=group.label)
@@ -102,18 +110,21 @@ def _group(group: Group, model: str) -> Markup:
 
 def _button(button: Button, model: str, **attributes: str) -> Markup:
     choices = button_choices(button, model) | ({"page": button.page} if button.page else {})
-    return tag("button", button.label, data_choices=json.dumps(choices), **attributes)
+    label = Markup(_parser().renderInline(button.label))
+    return tag("button", label, data_choices=json.dumps(choices), **attributes)
 
 
-def _control(control: Control) -> Markup:
+def _control(control: Control, t: Words) -> Markup:
     name, value = control.name, written(control.value)
     options = {written(option): label for option, label in control.options.items()}
     match control.kind:
         case "tabs":
-            tabs = (
+            tabs = [
                 tag("button", label, data_name=name, value=option)
                 for option, label in options.items()
-            )
+            ]
+            if control.more:
+                tabs.insert(len(tabs) - len(control.more), tag("span", t("more")))
             return tag("div", *tabs, class_="sheet-tabs", role="group", aria_label=control.label)
         case "toggle":
             return tag(
@@ -148,7 +159,12 @@ def _formula(latex: str) -> Markup:
 
 
 @cache
-def _markdown(text: str) -> Markup:
+def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     parser.use(dollarmath_plugin, renderer=lambda latex, _: _mathml(latex, "inline"))
-    return Markup(parser.render(text))
+    return parser
+
+
+@cache
+def _markdown(text: str) -> Markup:
+    return Markup(_parser().render(text))

@@ -9,17 +9,19 @@ import itertools
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 from cachetools import LRUCache
 
-from ...model import Backend
+from ...model import Backend, LabError, load
+from ...model.progress import Slices
+from ..figures.payload import Drawing
 from ..lessons.common import page as pages
 from ..lessons.common.course import PAGES
+from ..lessons.common.elements import written
 from ..lessons.common.lesson import Lesson
-from ..lessons.common.work import LongWork, Outcome, Work, to_the_end
+from ..lessons.common.work import LongWork, Outcome, Work
 from . import packing, sheets
 from .choices import ROUNDS, Choices, kinds, state_of
 
@@ -29,15 +31,17 @@ T = TypeVar("T")
 # Further views and choices are recorded until the sheets take this much for each sentence,
 # compressed. With Plotly and the scripts, and as base64, three sentences then stay under 8 MB.
 _ROOM = 1_300_000
+_SHARE_OF_OPENINGS = 0.15  # of the work; the rest is for the views' other choices
 _ARRAY = re.compile(r'(?<="bdata": ")([^"]{400,})')
 _LARGE = 2000  # bytes; so many numbers are kept apart, and shared by all views
 
 
 class _RememberingWork(Work):
-    """Sheets share their passes through the model."""
+    """Sheets share their passes through the model. A view's long work waits for `catch_up`."""
 
     def __init__(self) -> None:
         self._results: LRUCache[object, Any] = LRUCache(256)
+        self.waiting: list[tuple[Callable[..., LongWork[Any]], tuple[Any, ...]]] = []
         self.asked_to_train = False
 
     def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -47,7 +51,22 @@ class _RememberingWork(Work):
         return self._results[key]
 
     def job(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
-        return Outcome("finished", self.compute(to_the_end, function, *args))
+        if (function, args) not in self._results:
+            self.waiting.append((function, args))
+            return Outcome("waiting")
+        result = self._results[function, args]
+        if isinstance(result, LabError):
+            raise result
+        return Outcome("finished", result)
+
+    def catch_up(self) -> Generator[object, None, None]:
+        """Does the long work that was asked for, pausing after each of its slices."""
+        for function, args in dict.fromkeys(self.waiting):
+            try:
+                self._results[function, args] = yield from function(*args)
+            except LabError as refusal:  # the view shows it, when it asks again
+                self._results[function, args] = refusal
+        self.waiting.clear()
 
     def training(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         self.asked_to_train = True
@@ -57,40 +76,77 @@ class _RememberingWork(Work):
 class Course:
     """The views of each sentence. `data` has their large arrays, by the names that sheets use."""
 
-    def __init__(self, backend: Backend, sentences: Sequence[str], language: str) -> None:
-        self._backend, self._language = backend, language
+    def __init__(
+        self, backend: Backend, sentences: Sequence[str], language: str, gloss: bool
+    ) -> None:
+        self._sentences, self._language, self._gloss = sentences, language, gloss
+        own_models = {entry.model for entry in PAGES.values() if entry.model}
+        loaded = {name: backend if name == backend.name else load(name) for name in own_models}
+        self.backends = {
+            page: loaded[entry.model] if entry.model else backend for page, entry in PAGES.items()
+        }
         self._work = _RememberingWork()
         self.data: dict[str, bytes] = {}
         self.size = 0  # compressed, in bytes
         self.views: list[list[View]] = []  # each view, on each sentence
         self._room = _ROOM * max(len(sentences), 2)
-        names = {page: list(pages.find(page).views) for page in PAGES}
+        self._done = 0.0  # the share of the work
 
+    def record(self) -> Slices[None]:
+        """Each page's first view, then its other views, then their choices while there is room."""
+        names = {page: list(pages.find(page).views) for page in PAGES}
+        share_of_view = _SHARE_OF_OPENINGS / sum(map(len, names.values()))
         for page, (first, *_) in names.items():
-            self.views.append([View(self, text, page, first) for text in sentences])
-        self._record_choices(kinds, share=0.2)
+            yield from self._record_view(page, first)
+            self._done += share_of_view
+        share_of_round = (1 - _SHARE_OF_OPENINGS) / (len(ROUNDS) + 1)
+        yield from self._record_choices(kinds, 0.2, share_of_round)
         for page, (_, *others) in names.items():
             for name in others:
                 if self.size < self._room:
-                    self.views.append([View(self, text, page, name) for text in sentences])
-        for choices_of, share in ROUNDS:
-            self._record_choices(choices_of, share)
+                    yield from self._record_view(page, name)
+                self._done += share_of_view
+        for choices_of, share_of_room in ROUNDS:
+            yield from self._record_choices(choices_of, share_of_room, share_of_round)
+
+    def _record_view(self, page: str, name: str) -> Slices[None]:
+        views = []
+        for sentence in self._sentences:
+            opening = yield from self._play(page, {"text": sentence, "view": name})
+            views.append(View(self, opening))
+        self.views.append(views)
 
     def _record_choices(
-        self, choices_of: Callable[[Lesson], Iterable[Choices]], share: float
-    ) -> None:
+        self,
+        choices_of: Callable[[Lesson], Iterable[Choices]],
+        share_of_room: float,
+        share_of_work: float,
+    ) -> Slices[None]:
         for views in self.views:
-            limit = min(self._room, self.size + share * self._room)
+            limit = min(self._room, self.size + share_of_room * self._room)
             for turn in itertools.zip_longest(*(choices_of(view.opening) for view in views)):
                 if self.size > limit:
                     break
                 for view, choices in zip(views, turn, strict=True):
-                    if choices is not None:
-                        view.record(choices)
+                    if choices is None or view.has(choices):
+                        continue
+                    place = {"text": view.opening.text, "view": view.name}
+                    lesson = yield from self._play(view.page, place | choices)
+                    if not lesson.recording.rejected:
+                        view.add_sheet(lesson)
+            self._done += share_of_work / len(self.views)
 
-    def play(self, page: str, choices: Choices) -> Lesson:
-        self._work.asked_to_train = False
-        lesson = pages.play(page, self._backend, choices, self._language, self._work)
+    def _play(self, page: str, choices: Choices) -> Slices[Lesson]:
+        """Plays a view again and again, until it has had all the long work that it asks for."""
+        choices = choices | {"gloss": written(self._gloss)}
+        while True:
+            yield self._done
+            self._work.asked_to_train = False
+            lesson = pages.play(page, self.backends[page], choices, self._language, self._work)
+            if not self._work.waiting:
+                break
+            for _ in self._work.catch_up():
+                yield self._done
         if self._work.asked_to_train:
             lesson.notice(sheets.words(lesson)("needs_training"))
         return lesson
@@ -107,32 +163,29 @@ class Course:
 class View:
     """One view's sheets on one sentence. They share most of their parts, so each is kept once."""
 
-    def __init__(self, course: Course, sentence: str, page: str, name: str) -> None:
-        self.page, self.name = page, name
+    def __init__(self, course: Course, opening: Lesson) -> None:
+        self.opening, self.page, self.name = opening, opening.recording.page, opening.recording.view
         self.drawn: set[str] = set()  # the scripts that its figures need
-        self._course, self._place = course, {"text": sentence, "view": name}
+        self._course = course
         self._sheets: list[dict[str, Any]] = []
         self._parts: dict[str, int] = {}
         self._zipper = zlib.compressobj()  # to know how much room the parts will take
-        self.opening = course.play(page, self._place)
-        self._add_sheet(self.opening)
+        self.add_sheet(opening)
 
-    def record(self, choices: Choices) -> None:
-        if any(choices.items() <= sheet["state"].items() for sheet in self._sheets):
-            return
-        lesson = self._course.play(self.page, self._place | choices)
-        if not lesson.recording.rejected:
-            self._add_sheet(lesson)
+    def has(self, choices: Choices) -> bool:
+        return any(choices.items() <= sheet["state"].items() for sheet in self._sheets)
 
     def as_json(self) -> bytes:
         content = {"sheets": self._sheets, "parts": list(self._parts)}
         return json.dumps(content, separators=(",", ":")).encode()
 
-    def _add_sheet(self, lesson: Lesson) -> None:
+    def add_sheet(self, lesson: Lesson) -> None:
         figures = {}
         for name, drawing in lesson.drawings.items():
             whole = packing.prepared(drawing, lesson)
-            header = replace(whole, body=b"").packed(lesson.language)[4:].decode()
+            # The figures' words are the same for all, and so are in the file once.
+            bare = Drawing(whole.view, {**whole.header, "wording": None})
+            header = bare.packed(lesson.language, lesson.gloss)[4:].decode()
             pieces: list[int | str] = []
             for i, piece in enumerate(_ARRAY.split(header)):  # text and arrays take turns
                 pieces.append(

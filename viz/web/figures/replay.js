@@ -14,7 +14,7 @@ export default function replay(root) {
     const signature = JSON.stringify({ ...header, frame: 0 });
     if (signature === shown && `${header.frame}` === root.dataset.frame) return;
     shown = signature;
-    const { frames, curve, kind, layer, head, height, wording } = header;
+    const { frames, curves: [curve], kind, layer, head, height, wording } = header;
     load(frames.length, header.frame, wording, (frame) => {
       const { step, translation, weights, rows, columns } = frames[frame];
       const caption = `${wording.training_step} ${step}`;

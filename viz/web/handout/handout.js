@@ -10,7 +10,7 @@ const MESSAGE_MS = 5000;
 const OWN_CHOICES = { explorer: ["layer", "head"], decoding: ["step"], replay: ["frame"] };
 const FLOW_CHOICES = ["at", "speed", "open", "layer", "head", "token"];
 
-const { course, words } = await embedded("contents").json();
+const { course, words, figureWords } = await embedded("contents").json();
 const [main, heading, sentences, menu, message] = ["main", "h1", "#sentence", "#menu", "#message"].map((s) => document.querySelector(s));
 const loaded = new Map();
 let places = new Map(); // of the figures on screen, by name
@@ -66,7 +66,7 @@ async function readSheet(sheet, parts) {
   const payloads = {};
   for (const [name, { header, body }] of Object.entries(sheet.figures)) {
     const pieces = await Promise.all(header.map((piece) => (typeof piece === "number" ? parts[piece] : sharedBytes(piece).then(toBase64))));
-    payloads[name] = { header: JSON.parse(pieces.join("")), body: typeof body === "number" ? fromBase64(parts[body]) : await sharedBytes(body) };
+    payloads[name] = { header: { ...JSON.parse(pieces.join("")), wording: figureWords }, body: typeof body === "number" ? fromBase64(parts[body]) : await sharedBytes(body) };
   }
   return { markup: sheet.html.map((piece) => parts[piece]).join(""), payloads };
 }
