@@ -19,7 +19,7 @@ from . import glossing, style
 WEB = Path(__file__).parent.parent / "web"
 PLOTLY = Path(plotly.__file__).parent / "package_data" / "plotly.min.js"
 
-_IMPORT = re.compile(r'(?:from|import) "(\.[\w./-]+\.js)"')
+_IMPORT = re.compile(r'(?:from|import) "(\.[\w./-]+\.js)";')  # a JSDoc @import has no ";"
 
 
 @dataclass(frozen=True, eq=False)

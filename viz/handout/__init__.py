@@ -57,7 +57,7 @@ def build_in_slices(
     return document(
         "handout",
         title=f"Attention Lab: {sentences[0]}",
-        body=_frame(course.backends, sentences, language, gloss),
+        body=_frame(course.backends, sentences, language),
         data=data,
         views=drawn,
         language=language,
@@ -87,9 +87,7 @@ def checked_sentences(backend: Backend, texts: Sequence[str], language: str) -> 
     return [sentence.encode(errors="replace").decode() for sentence in sentences]
 
 
-def _frame(
-    backends: Mapping[str, Backend], sentences: Sequence[str], language: str, gloss: bool
-) -> Markup:
+def _frame(backends: Mapping[str, Backend], sentences: Sequence[str], language: str) -> Markup:
     """What stays the same around every lesson."""
     t, frame = wording.Words(language, "handout"), wording.Words(language, "frame")
     links, group = [], None
@@ -100,8 +98,8 @@ def _frame(
         title = wording.table(language, page)["title"]
         links.append(tag("a", title, href=f"#{page}", data_page=page))
     options = (
-        tag("option", glosses.beside(sentence) if gloss else sentence, dir="auto")
-        for sentence in sentences
+        tag("option", text, dir="auto", lang="zh" if glosses.is_chinese(text) else "")
+        for text in sentences
     )
     # A model's name, and not the folder that it lies in.
     models = dict.fromkeys(PureWindowsPath(backend.name).name for backend in backends.values())

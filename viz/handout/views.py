@@ -14,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from cachetools import LRUCache
 
-from ...model import Backend, LabError, load
+from ...model import Backend, load
 from ...model.progress import Slices
 from ..figures.payload import Drawing
 from ..lessons.common import page as pages
@@ -32,6 +32,7 @@ T = TypeVar("T")
 # compressed. With Plotly and the scripts, and as base64, three sentences then stay under 8 MB.
 _ROOM = 1_300_000
 _SHARE_OF_OPENINGS = 0.15  # of the work; the rest is for the views' other choices
+_MOST_WAITS = 4  # of one view for its long work; any more of that is done without a pause
 _ARRAY = re.compile(r'(?<="bdata": ")([^"]{400,})')
 _LARGE = 2000  # bytes; so many numbers are kept apart, and shared by all views
 
@@ -42,6 +43,7 @@ class _RememberingWork(Work):
     def __init__(self) -> None:
         self._results: LRUCache[object, Any] = LRUCache(256)
         self.waiting: list[tuple[Callable[..., LongWork[Any]], tuple[Any, ...]]] = []
+        self.may_wait = True
         self.asked_to_train = False
 
     def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -52,10 +54,12 @@ class _RememberingWork(Work):
 
     def job(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
         if (function, args) not in self._results:
+            if not self.may_wait:
+                return super().job(function, args)
             self.waiting.append((function, args))
             return Outcome("waiting")
         result = self._results[function, args]
-        if isinstance(result, LabError):
+        if isinstance(result, Exception):
             raise result
         return Outcome("finished", result)
 
@@ -64,8 +68,8 @@ class _RememberingWork(Work):
         for function, args in dict.fromkeys(self.waiting):
             try:
                 self._results[function, args] = yield from function(*args)
-            except LabError as refusal:  # the view shows it, when it asks again
-                self._results[function, args] = refusal
+            except Exception as error:  # it is raised in the view, when that asks again
+                self._results[function, args] = error
         self.waiting.clear()
 
     def training(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
@@ -139,8 +143,9 @@ class Course:
     def _play(self, page: str, choices: Choices) -> Slices[Lesson]:
         """Plays a view again and again, until it has had all the long work that it asks for."""
         choices = choices | {"gloss": written(self._gloss)}
-        while True:
+        for waits in itertools.count():
             yield self._done
+            self._work.may_wait = waits < _MOST_WAITS
             self._work.asked_to_train = False
             lesson = pages.play(page, self.backends[page], choices, self._language, self._work)
             if not self._work.waiting:
