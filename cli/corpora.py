@@ -27,7 +27,7 @@ def add_corpus_arguments(parser: argparse.ArgumentParser, required: bool = True)
         metavar="TARGETS",
         help="the translations, if PAIRS has only one sentence a line",
     )
-    add("--encoding", default="utf-8", help="of the files, such as gbk")
+    add("--encoding", help="of the files, such as gbk; default: detected")
     add(
         "--columns",
         type=COUNT,
@@ -42,12 +42,19 @@ def read_corpus(args: argparse.Namespace, path: Path, targets: Path | None = Non
 
     columns = args.columns and [column - 1 for column in args.columns]
     corpus = read_pairs(path, targets, args.encoding, columns if path == args.pairs else None)
+    for file, encoding in corpus.encodings.items():
+        report_encoding(args, file, encoding)
     for reason, lines in corpus.skipped.items():
         report_skipped(path, reason, lines)
     if corpus.unread_sheets:
         sheets = ", ".join(corpus.unread_sheets)
         print(f"{path.name}: read only the first sheet, and not {sheets}", file=sys.stderr)
     return corpus
+
+
+def report_encoding(args: argparse.Namespace, path: Path, encoding: str) -> None:
+    if encoding != "utf-8" and not args.encoding:
+        print(f"{path.name}: read as {encoding}; --encoding names another", file=sys.stderr)
 
 
 def report_skipped(path: Path, reason: str, lines: list[int]) -> None:

@@ -86,7 +86,7 @@ def _train(args: argparse.Namespace) -> None:
     if args.device == "cuda" and not torch.cuda.is_available():
         raise ValueError("--device cuda: this torch finds no CUDA device")
     earlier = _load_earlier(args.earlier) if args.earlier else None
-    words = read_text(args.whole_words, args.encoding).split() if args.whole_words else []
+    words = read_text(args.whole_words, args.encoding).text.split() if args.whole_words else []
     settings = Settings(
         steps=args.steps,
         batch_tokens=args.batch_tokens,

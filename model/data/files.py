@@ -1,170 +1,109 @@
-"""Opens the kinds of file that corpora come in. `corpus.py` finds the pairs in what they hold."""
+"""From a user's file to its text: reading, decompressing within a limit, and decoding."""
 
 import bz2
 import gzip
 import io
-import json
 import lzma
-import zipfile
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
+from typing import NamedTuple
+
+import chardet
 
 from ..errors import LabError
 
-Row = tuple[int, list[str]]  # a line number and the cells on it
-Record = tuple[int, dict[str, str]]  # a line number and its cells by name
+MEGABYTE = 10**6
 
-_DECOMPRESSORS = {
-    b"\x1f\x8b": gzip.decompress,
-    b"BZh9": bz2.decompress,
-    b"\xfd7zXZ": lzma.decompress,
+_DECOMPRESSORS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
 }
-_XML_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
-_NEEDS_EXTRA = (
-    'reading {} needs the corpora extra: in the project\'s folder, run pip install ".[corpora]"'
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("gb18030", "big5", "cp932", "cp949", "cp1251", "cp1252"),
 )
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file's content, decompressed."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise LabError(f"cannot read {path}: {error.strerror}") from error
-    for signature, decompress in _DECOMPRESSORS.items():
-        if data.startswith(signature):
-            try:
-                data = decompress(data)
-            except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
-                raise LabError(f"{path} is compressed, and damaged: {error}") from error
-    if data[257:263] in (b"ustar\0", b"ustar "):
-        raise LabError(f"{path} is a tar archive: unpack it, and name the file with the pairs")
-    return data
+class Decoded(NamedTuple):
+    text: str
+    encoding: str  # "utf-8", or another of Python's names, which the user should be told
 
 
-def read_text(path: Path, encoding: str = "utf-8") -> str:
-    return decode(path, read_bytes(path), encoding)
-
-
-def decode(path: Path, data: bytes, encoding: str) -> str:
-    """Text whose lines end in a line feed. A stray carriage return ends no line."""
-    wrong_encoding = LabError(
-        f"{path} is not {encoding.upper()} text: save it as UTF-8, or name its encoding with "
-        '--encoding (Chinese Excel saves gbk; "Unicode text" is utf-16)'
-    )
+def decode(data: bytes, name: object = "the file", encoding: str | None = None) -> Decoded:
+    """Bytes into text. The encoding is detected, unless it is given."""
+    encoding = encoding or chardet.detect(
+        data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS, compat_names=False
+    )["encoding"]  # fmt: skip
+    if encoding is None:
+        raise unknown_kind(name, "is not text")
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:
-        raise wrong_encoding from error
+        problem = f"is not {encoding} text: save it as UTF-8, or name its encoding with --encoding"
+        raise damaged(name, problem) from error
     except LookupError as error:
-        raise LabError(f"--encoding {encoding} is not a known text encoding") from error
-    if text.count("\0") > len(text) / 10:  # UTF-16 with no byte-order mark
-        raise wrong_encoding
+        raise LabError(f"{encoding} is not a known text encoding") from error
+    return Decoded(text, encoding.removesuffix("-sig"))
+
+
+def with_line_feeds(text: str) -> str:
+    """Every line ends in a line feed. A stray carriage return ends no line."""
     text = text.replace("\r\n", "\n")
     if text.count("\r") > 5 * text.count("\n"):  # as Excel for the Mac saves "CSV (Macintosh)"
         return text.replace("\r", "\n")
     return text.replace("\r", " ")
 
 
-def json_records(path: Path, text: str) -> Iterator[Record]:
-    """JSON Lines, or one JSON list."""
+def read_bytes(path: Path) -> bytes:
     try:
-        whole = json.loads(text)
-    except ValueError:
-        pass
-    else:
-        if isinstance(whole, list) and not all(isinstance(each, str) for each in whole):
-            yield from enumerate(map(_cells, whole), start=1)
-            return
-        if "\n" in text.strip():
-            raise LabError(f"{path} is JSON, but not a list with an entry for each pair")
-    for number, line in enumerate(text.split("\n"), start=1):
-        try:
-            if line.strip():
-                yield number, _cells(json.loads(line))
-        except ValueError as error:
-            raise LabError(f"{path} is not valid JSON on line {number}") from error
+        return path.read_bytes()
+    except OSError as error:
+        raise LabError(f"cannot read {path}: {error.strerror}") from error
 
 
-def parquet_records(path: Path, data: bytes) -> Iterator[Record]:
-    try:
-        import pyarrow.parquet
-    except ImportError as error:
-        raise LabError(_NEEDS_EXTRA.format(path)) from error
-    try:
-        records = pyarrow.parquet.ParquetFile(io.BytesIO(data)).read(use_threads=False).to_pylist()
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise LabError(f"{path} is a damaged Parquet file: {error}") from error
-    return enumerate(map(_cells, records), start=1)
+def read_text(path: Path, encoding: str | None = None) -> Decoded:
+    """A text file, which may be compressed."""
+    data = read_bytes(path)
+    text, encoding = decode(decompress(data, path, unpacked_limit(data)), path, encoding)
+    return Decoded(with_line_feeds(text), encoding)
 
 
-def _cells(record: Any) -> dict[str, str]:
-    """A record's plain values. `datasets` nests a pair as {"translation": {"en": …, "zh": …}}."""
-    if isinstance(record, list):
-        record = {f"#{place}": value for place, value in enumerate(record, start=1)}
-    if not isinstance(record, dict):
-        record = {"text": record}
-    if isinstance(record.get("translation"), dict):
-        record = record["translation"]
-    return {
-        name: _cell(value) for name, value in record.items() if not isinstance(value, dict | list)
-    }
+def unpacked_limit(data: bytes) -> int:
+    """100 times the file's size, but from 64 MB to 1 GB. Real text packs to a third or a tenth."""
+    return min(max(100 * len(data), 64 * MEGABYTE), 1000 * MEGABYTE)
 
 
-def _cell(value: object) -> str:
-    return "" if value is None else str(value).strip()
+def decompress(data: bytes, name: object, limit: int) -> bytes:
+    """The content of a gzip, bzip2 or xz file. Any other file is returned as it is."""
+    for signature, open_packed in _DECOMPRESSORS.items():
+        if re.match(signature, data):
+            unpacked = io.BytesIO()
+            try:
+                with open_packed(io.BytesIO(data)) as file:
+                    while unpacked.tell() <= limit and (chunk := file.read(MEGABYTE)):
+                        unpacked.write(chunk)
+            except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
+                raise damaged(name, f"is compressed, and damaged: {error}") from error
+            check_size(unpacked.tell(), name, limit)
+            data = unpacked.getvalue()
+    if data[257:263] in (b"ustar\0", b"ustar "):
+        raise unknown_kind(name, "is a tar archive: unpack it, and name the file inside")
+    return data
 
 
-def tmx_records(path: Path, data: bytes) -> Iterator[Record]:
-    """Each translation unit's sentences by language, numbered from 1."""
-    try:
-        root = ElementTree.fromstring(data)
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise LabError(f"{path} is not well-formed TMX: {error}") from error
-    for number, unit in enumerate(root.iterfind(".//{*}tu"), start=1):
-        sentences = {}
-        for variant in unit.iterfind("{*}tuv"):
-            language = variant.get(_XML_LANGUAGE) or variant.get("lang", "")
-            segments = variant.iterfind("{*}seg")
-            sentences[language.lower()] = "".join(map(_segment_text, segments)).strip()
-        yield number, sentences
+def check_size(size: int, name: object, limit: int) -> None:
+    if size > limit:
+        megabytes = limit // MEGABYTE
+        message = f"{name} holds more than {megabytes} MB when unpacked, which is the limit for it"
+        raise LabError(message, "big_file", name=str(name), limit=megabytes)
 
 
-def _segment_text(element: ElementTree.Element) -> str:
-    """<hi> marks a stretch of the sentence. The other inline tags hold formatting codes."""
-    text = element.text or ""
-    for child in element:
-        if child.tag.endswith("hi"):
-            text += _segment_text(child)
-        text += child.tail or ""
-    return text
+def damaged(name: object, problem: str) -> LabError:
+    return LabError(f"{name} {problem}", "damaged_file", name=str(name))
 
 
-def excel_sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
-    """The sheets that are not empty, by name."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            names = archive.namelist()
-    except zipfile.BadZipFile as error:
-        raise LabError(f"{path} is a damaged workbook or zip archive") from error
-    if "xl/workbook.xml" not in names:
-        raise LabError(
-            f"{path} is a zip archive or a document, but not .xlsx: unpack it or save it as .xlsx"
-        )
-    try:
-        import openpyxl
-    except ImportError as error:
-        raise LabError(_NEEDS_EXTRA.format(path)) from error
-    try:
-        workbook = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
-    except Exception as error:  # a damaged workbook fails in zipfile, in XML or in openpyxl
-        raise LabError(f"{path} is a damaged workbook: {error}") from error
-    sheets = {}
-    for sheet in workbook.worksheets:
-        rows = [[_cell(value) for value in values] for values in sheet.values]
-        if any(map(any, rows)):
-            sheets[sheet.title] = list(enumerate(rows, start=1))
-    return sheets
+def unknown_kind(name: object, problem: str) -> LabError:
+    return LabError(f"{name} {problem}", "unknown_file", name=str(name))

@@ -3,7 +3,6 @@
 import codecs
 import dataclasses
 import io
-import os
 import threading
 import zipfile
 from pathlib import Path
@@ -13,8 +12,10 @@ import msgspec
 import numpy as np
 import safetensors.torch
 
+from ...atomic import atomic_write
 from ..errors import LabError
 from ..modern import ModernConfig, ModernTransformer
+from ..nesting import check_json_depth
 from ..text.tokenizer import Tokenizer
 from ..transformer import Config, Transformer
 from .schemas import History, StoredConfig, Training, Version, WatchedSentence, Words
@@ -48,20 +49,11 @@ def build(config: NetworkConfig, seed: int = 0) -> Network:
         return Transformer(config, seed)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Whenever the process dies, `path` holds all of the old bytes or all of the new."""
-    partial = path.with_name(path.name + ".partial")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-
-
 def save(checkpoint: Checkpoint, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in _files(checkpoint).items():
-        write_atomically(folder / name, data)
+        with atomic_write(folder / name) as file:
+            file.write(data)
 
 
 def zipped(checkpoint: Checkpoint, folder_name: str) -> bytes:
@@ -102,6 +94,7 @@ def encode_json(entries: object) -> bytes:
 def decode_json(data: bytes, schema: type[Stored], path: Path) -> Stored:
     """`data` as an object of the class `schema`. `path` is for the message if it is not one."""
     data = data.removeprefix(codecs.BOM_UTF8)  # as Notepad may save it
+    check_json_depth(data, path)
     try:
         version = msgspec.json.decode(data, type=Version).format
         if version in range(1, FORMAT + 1):

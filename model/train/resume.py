@@ -10,6 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from ...atomic import atomic_write
 from ..errors import LabError
 from ..store import checkpoint
 from ..store.checkpoint import Checkpoint, NetworkConfig
@@ -78,7 +79,8 @@ def save_run(out: Path, model: Checkpoint, optimisers: Optimisers, notes: Notes)
     vocabulary = bytearray(model.tokenizer.vocabulary)
     tensors["vocabulary"] = torch.frombuffer(vocabulary, dtype=torch.uint8)
     metadata = {"notes": checkpoint.encode_json(notes).decode()}
-    checkpoint.write_atomically(out / RESUME, safetensors.torch.save(tensors, metadata))
+    with atomic_write(out / RESUME) as file:
+        file.write(safetensors.torch.save(tensors, metadata))
 
 
 def read_run(out: Path, recipe: dict[str, Any], config: NetworkConfig) -> SavedRun | None:

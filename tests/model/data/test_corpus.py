@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import subprocess
 import sys
 import tarfile
@@ -94,12 +95,40 @@ def test_two_files_are_read_line_for_line(tmp_path):
         read(tmp_path, "one\ntwo\n", targets=tmp_path / "zh")
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
-def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
-    data = spreadsheet(PAIRS).encode(encoding)
-    with pytest.raises(LabError, match=r"not UTF-8.*--encoding"):
-        read(tmp_path, data)
-    assert read(tmp_path, data, encoding=encoding).pairs == PAIRS
+@pytest.mark.parametrize(
+    ("saved_as", "found"),
+    [("gbk", "gb18030"), ("utf-16", "utf-16"), ("utf-16-le", "utf-16-le"), ("utf-8-sig", "utf-8")],
+)
+def test_the_encoding_is_found_and_named(tmp_path, saved_as, found):
+    corpus = read(tmp_path, spreadsheet(PAIRS).encode(saved_as))
+    assert (corpus.pairs, list(corpus.encodings.values())) == (PAIRS, [found])
+
+
+def test_a_named_encoding_overrides_the_detected_one(tmp_path):
+    data = "tea\tčaj\nriver\třeka\n".encode("cp1250")
+    assert read(tmp_path, data, encoding="cp1250").pairs == [("tea", "čaj"), ("river", "řeka")]
+    with pytest.raises(LabError, match="not utf-8 text"):
+        read(tmp_path, data, encoding="utf-8")
+    with pytest.raises(LabError, match="not a known text encoding"):
+        read(tmp_path, data, encoding="klingon")
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize(
+    "entry",
+    [
+        ("Chinese", "中文"),
+        ("English", "英语"),
+        ("translation", "翻译"),
+        ("it", "它"),
+        ("word", "词"),
+    ],
+)
+def test_a_glossary_entry_that_names_a_language_is_no_header(tmp_path, entry, place):
+    pairs = [("cell", "细胞"), ("gene", "基因"), ("enzyme", "酶")]
+    pairs.insert(place, entry)
+    assert read(tmp_path, tsv(pairs)).pairs == pairs
+    assert read(tmp_path, tsv([("Term", "Meaning"), *pairs])).pairs == pairs
 
 
 def test_three_columns_of_text_need_a_choice(tmp_path):
@@ -141,10 +170,11 @@ def tmx(encoding="utf-8"):
     return f'{head}<tmx version="1.4"><header/><body>{body}</body></tmx>'.encode(encoding)
 
 
-def workbook(*sheets):
+def workbook(*sheets, hidden=None):
     book, file = openpyxl.Workbook(), io.BytesIO()
     for rows in sheets:
         sheet = book.create_sheet()
+        sheet.sheet_state = "hidden" if rows is hidden else "visible"
         for row in rows:
             sheet.append(row)
     book.save(file)
@@ -180,7 +210,15 @@ FORMATS = {
     "one list": json.dumps([{"en": a, "zh": b} for a, b in PAIRS], indent=2),
     "gzip": gzip.compress(tsv().encode()),
     "bzip2": bz2.compress(tsv().encode()),
+    "bzip2 -1": bz2.compress(tsv().encode(), 1),
+    "xz": lzma.compress(tsv().encode()),
+    "sep=": "sep=;\n" + spreadsheet(PAIRS, delimiter=";"),
     "tmx": tmx(),
+    "tmx in GB2312": tmx("GB2312"),
+    "tmx in two kinds of English": tmx().replace(b"en-US", b"en-GB", 2),
+    "tmx with a line break": tmx().replace(b"I am", b"I<ph>&lt;br/&gt;</ph>am"),
+    "xlsx with a line break": workbook([(a.replace("I am", "I_x000D_am"), b) for a, b in PAIRS]),
+    "xlsx with a hidden sheet": workbook(OLD := [("old", "旧")], PAIRS, hidden=OLD),
     "tmx in utf-16, gzipped": gzip.compress(tmx("utf-16")),
     "xlsx": workbook([["Week 1"], ["No.", "English", "中文"], *([7, *pair] for pair in PAIRS)]),
     "parquet": parquet([{"translation": {"en": a, "zh": b}} for a, b in PAIRS]),
@@ -262,3 +300,54 @@ def test_two_tables_are_not_taken_for_the_two_sides_of_one_corpus(tmp_path):
     (tmp_path / "more.tsv").write_text(tsv(), "utf-8")
     with pytest.raises(LabError, match="--also"):
         read(tmp_path, tsv(), targets=tmp_path / "more.tsv")
+
+
+def swollen_workbook():
+    file = io.BytesIO(workbook(PAIRS))
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/theme/theme2.xml", bytes(300 * 10**6))
+    return file.getvalue()
+
+
+def sparse_workbook():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in range(1, 2000):
+        book.active.cell(row, 1 if row > 1 else 16384, "far")
+    book.save(file)
+    return file.getvalue()
+
+
+BOMBS = {  # members of a compressed file may follow one another, which makes these quick to build
+    "gzip": lambda: gzip.compress(bytes(10**7)) * 300,
+    "bzip2": lambda: bz2.compress(bytes(10**7)) * 300,
+    "xz": lambda: lzma.compress(bytes(10**7), preset=0) * 300,
+    "xz in gzip": lambda: gzip.compress(lzma.compress(bytes(10**7), preset=0) * 300),
+    "xlsx": swollen_workbook,
+    "xlsx with a far cell": sparse_workbook,
+    "parquet": lambda: parquet([{"en": "a" * 10**5, "zh": "b"}] * 1000),
+}
+
+
+@pytest.mark.parametrize("name", BOMBS)
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path, name):
+    with pytest.raises(LabError, match=r"more than \d+ MB when unpacked"):
+        read(tmp_path, BOMBS[name]())
+
+
+@pytest.mark.parametrize(
+    "nested",
+    [
+        lambda n: tmx().replace(b"Null", b"<hi>" * n + b"Null" + b"</hi>" * n),
+        lambda n: FORMATS["flat"].replace("{", '{"x": ' + "[" * n + "]" * n + ", ", 1),
+    ],
+)
+def test_nesting_is_read_up_to_the_limit_and_refused_past_it(tmp_path, nested):
+    assert read(tmp_path, nested(49)).pairs == PAIRS
+    for levels in 50, 100_000:
+        with pytest.raises(LabError, match="more than 50 levels"):
+            read(tmp_path, nested(levels))
+
+
+def test_brackets_in_a_sentence_are_not_nesting(tmp_path):
+    pairs = [('a "' + "[" * 99, "一"), ("b", "二")]
+    assert read(tmp_path, json.dumps(pairs)).pairs == pairs
