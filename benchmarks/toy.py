@@ -19,6 +19,9 @@ if __name__ == "__main__":
         {"task": "dates"},
         {"causal": False},
         {"positional": False},
+        {"architecture": "modern"},
+        {"architecture": "modern", "task": "sort"},
+        {"architecture": "modern", "task": "dates"},
     ):
         run = finish(train(Recipe(**changes)))
         result = {

@@ -42,7 +42,8 @@ _MEANINGS = {
 _NAME = re.compile("|".join(sorted(_MEANINGS, key=len, reverse=True)))
 _HEADING = re.compile(f"(?:(?:{_NAME.pattern})[\\W\\d_]*+)+(?<![.?!。？！#])")
 _OTHER_NAME = re.compile(
-    r"#|(.*[ _])?(id|idx|index|no|nr|num|number|label|class|category|score|rating|sentiment|date"
+    r"#|\w+ (#|id|no\.|number)|(\w+_)?(id|idx|index|no|nr|num|number|label|class|category|score"
+    r"|rating|sentiment|date"
     r"|author|lang|topic|notes?|reviews?|comments?|tweets?|content|body|title|questions?|prompts?"
     r"|examples?|phrases?|utterances?|messages?)\.?|序号|编号|标签|类别|评论|内容|例句|备注"
 )

@@ -129,8 +129,8 @@ def _is_header(cells: Cells, below: list[Cells]) -> bool:
     # A column that says "en" on row after row is data.
     known = [name for name in known if not any(name in row for row in below[:3])]
     sentences_below = most([any(map(ends_a_sentence, row)) for row in below])
-    if len(names) == 1:
-        return bool(known) and (names_text(names[0]) or len(names[0]) > 3)
+    if len(names) == 1:  # "date" or "English" may as well begin a list of words
+        return bool(known) and (names_text(names[0]) or sentences_below)
     if len(known) >= 2 or any(is_heading(name) and len(name) > 3 for name in known):
         return True
     # Names that we do not know still stand out above rows of numbers and sentences.

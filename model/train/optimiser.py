@@ -31,11 +31,11 @@ def has_bfloat16(device: str) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def make_optimisers(network: Network, bfloat16: bool = False) -> Optimisers:
+def make_optimisers(network: Network, muon: bool = False) -> Optimisers:
     """§5.3's Adam, with weight decay on the matrices. A group's `share` scales its learning rate.
 
     Today's network learns in fewer steps with Muon (Jordan et al. 2024) on its blocks' matrices.
-    Muon works in bfloat16, so it is used only where the run does.
+    Muon works in bfloat16, so `muon` is for runs that do.
     """
     matrices = [p for p in network.parameters() if p.dim() > 1]
     vectors = [p for p in network.parameters() if p.dim() == 1]
@@ -49,9 +49,9 @@ def make_optimisers(network: Network, bfloat16: bool = False) -> Optimisers:
             {"params": vectors, "weight_decay": 0.0, "share": 1 / 3},
         ]
     )
-    if bfloat16:
-        muon = torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
-        return {"adam": others, "muon": muon}
+    if muon:
+        for_matrices = torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+        return {"adam": others, "muon": for_matrices}
     return {"adam": others, "adam_for_matrices": adam([{"params": matrices, "share": 1 / 2}])}
 
 

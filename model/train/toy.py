@@ -11,16 +11,19 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from ..store.checkpoint import Checkpoint, build, zipped
+from ..modern import ModernConfig
+from ..store.checkpoint import Checkpoint, NetworkConfig, build, zipped
 from ..teacher_forcing import Batch, make_batch
-from ..text.tokenizer import train_tokenizer
+from ..text.tokenizer import END, train_tokenizer
 from ..transformer import Config
+from .decoder_examples import decoder_batch, row
 from .evaluation import translate_all
 from .history import empty_history, snapshot, snapshot_steps
 from .optimiser import linear_rate, make_optimisers, train_step
 
 STEPS = 600
-_BATCH, _RATE, _WARMUP = 48, 5e-3, 0.15
+_BATCH, _WARMUP = 48, 0.15
+_RATES = {"2017": 5e-3, "modern": 1e-2}
 _UNSEEN, _STEPS_BETWEEN_CHECKS = 200, 30
 
 
@@ -44,6 +47,7 @@ def _date(rng: random.Random) -> tuple[str, str]:
 
 
 TASKS = {"reverse": _reverse, "sort": _sort, "dates": _date}
+ARCHITECTURES = "2017", "modern"
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,14 @@ class Recipe:
     label_smoothing: float = 0.1
     positional: bool = True
     causal: bool = True
+    architecture: str = "2017"
 
 
 @dataclass(frozen=True)
 class Progress:
     """A run after some step, with the model as it then was."""
 
+    recipe: Recipe
     checkpoint: Checkpoint
     seconds: float
     losses: tuple[float, ...]
@@ -72,16 +78,16 @@ class Progress:
 
 
 def untrained(recipe: Recipe) -> Progress:
-    return _Run(recipe).check(seconds=0)
+    return _ToyRun(recipe).check(seconds=0)
 
 
 def train(recipe: Recipe) -> Generator[tuple[float, Progress], None, Progress]:
     """Now and then it yields the share of the steps done, and the model so far."""
-    run, began = _Run(recipe), time.monotonic()
-    optimisers = make_optimisers(run.network)
+    run, began = _ToyRun(recipe), time.monotonic()
+    optimisers = make_optimisers(run.network, muon=True)  # quick on any processor at this size
     progress = run.check(seconds=0)
     for step in range(1, STEPS + 1):
-        rate = linear_rate(step, STEPS, _RATE, _WARMUP)
+        rate = linear_rate(step, STEPS, _RATES[recipe.architecture], _WARMUP)
         loss = train_step(run.network, optimisers, run.batch(), rate, recipe.label_smoothing, None)
         run.note(step, loss, rate)
         if step % _STEPS_BETWEEN_CHECKS == 0:
@@ -90,7 +96,23 @@ def train(recipe: Recipe) -> Generator[tuple[float, Progress], None, Progress]:
     return progress
 
 
-class _Run:
+def _config(recipe: Recipe, vocab_size: int) -> NetworkConfig:
+    shared: dict[str, Any] = {
+        "d_model": 48,
+        "layers": recipe.layers,
+        "heads": recipe.heads,
+        "d_ff": 96,
+        "dropout": 0,
+        "positional": recipe.positional,
+        "causal": recipe.causal,
+    }
+    if recipe.architecture == "modern":  # two heads share their keys and values, where they can
+        kv_heads = recipe.heads if recipe.heads % 2 else recipe.heads // 2
+        return ModernConfig(vocab_size, kv_heads=kv_heads, **shared)
+    return Config(vocab_size, **shared)
+
+
+class _ToyRun:
     """The task's data, the network, and the record of its training."""
 
     def __init__(self, recipe: Recipe) -> None:
@@ -99,17 +121,7 @@ class _Run:
         self._unseen = dict(self._pair() for _ in range(_UNSEEN))  # never trained on
         self._watch = sorted(list(self._unseen.items())[:4], key=lambda pair: -len(pair[0]))
         self._tokenizer = train_tokenizer([self._pair() for _ in range(500)], 400)
-        config = Config(
-            vocab_size=len(self._tokenizer),
-            d_model=48,
-            layers=recipe.layers,
-            heads=recipe.heads,
-            d_ff=96,
-            dropout=0,
-            positional=recipe.positional,
-            causal=recipe.causal,
-        )
-        self.network = build(config)
+        self.network = build(_config(recipe, len(self._tokenizer)))
         self._points: list[dict[str, float]] = []
         self._snapshots = [self._snapshot(0)]
         self._accuracy: list[tuple[int, float]] = []
@@ -118,7 +130,12 @@ class _Run:
         pairs = [self._pair() for _ in range(_BATCH)]
         pairs = [(source, target) for source, target in pairs if source not in self._unseen]
         encode = self._tokenizer.encode
-        return make_batch([encode(source) for source, _ in pairs], [encode(t) for _, t in pairs])
+        sources, targets = [encode(each) for each, _ in pairs], [encode(each) for _, each in pairs]
+        if self._recipe.architecture == "2017":
+            return make_batch(sources, targets)
+        # The inputs are random, so only the answers are scored.
+        both = zip(sources, targets, strict=True)
+        return decoder_batch([row(([*x, END], False), ([*y, END], True)) for x, y in both])
 
     def note(self, step: int, loss: float, rate: float) -> None:
         self._points.append({"step": step, "loss": round(loss, 4), "rate": rate})
@@ -139,13 +156,14 @@ class _Run:
         summary = {
             "step": step,
             "steps": STEPS,
-            "rate": _RATE,
+            "rate": _RATES[self._recipe.architecture],
             "warmup": _WARMUP,
             "label_smoothing": self._recipe.label_smoothing,
             "usual_tokens": max(len(self._tokenizer.encode(text)) + 1 for text in self._unseen),
         }
         network = copy.deepcopy(self.network).requires_grad_(False)
         return Progress(
+            recipe=self._recipe,
             checkpoint=Checkpoint(network, self._tokenizer, summary, history),
             seconds=seconds,
             losses=tuple(point["loss"] for point in self._points),
