@@ -66,6 +66,10 @@ class Words:
     def __contains__(self, key: str) -> bool:
         return key in self._texts
 
+    def label(self, key: str, /, **values: object) -> str:
+        """For a button or a heading that reads Markdown: no links, and the values stay literal."""
+        return str(self(key, **_literal_values(values)))
+
     def markdown(self, key: str, /, **values: object) -> str:
         """A text to be read as Markdown. The values stay literal, and $formulas$ have no blanks."""
 
@@ -73,9 +77,8 @@ class Words:
             meaning = glossary(self.language)[match[2]][1]
             return f'[{match[1]}](#term-{match[2]} "{meaning}")'
 
-        literal = {k: _literal(v) if isinstance(v, str) else v for k, v in values.items()}
         pieces = _FORMULA.split(TERM_LINK.sub(link, self._texts[key]))
-        pieces[::2] = [_filled(piece, literal) for piece in pieces[::2]]
+        pieces[::2] = [_filled(piece, _literal_values(values)) for piece in pieces[::2]]
         return "".join(pieces)
 
     def problem(self, message: str, code: str, details: Mapping[str, object]) -> str:
@@ -87,6 +90,10 @@ class Words:
 
 def _filled(text: str, values: Mapping[str, object]) -> str:
     return text.format(**values) if values else text
+
+
+def _literal_values(values: Mapping[str, object]) -> dict[str, object]:
+    return {name: _literal(v) if isinstance(v, str) else v for name, v in values.items()}
 
 
 def _literal(text: str) -> str:

@@ -12,11 +12,12 @@ from urllib.parse import quote_plus
 import streamlit as st
 from cachetools import LRUCache
 
-from ..lessons.common.elements import INPUT, Rules, written
+from ..lessons.common.elements import INPUT, Recording, written
 from .private_streamlit import went_through_history
 
 # The shell reads these itself. They hold on every page, and no lesson sees them.
 OF_THE_SHELL = {"lang", "model", "lecture", "reveal", "room_text", "room_model"}
+_LASTING = {*OF_THE_SHELL, *INPUT, "gloss"}
 
 # Servers refuse very long addresses. So a long text or a file stays here, and the URL names it.
 _LONGEST_IN_URL = 24_000
@@ -32,22 +33,24 @@ class Choices:
         self.page = ""
         self.arrived: set[str] = set()  # the names that came with a new URL, in this run
         self.lost: list[str] = []  # those of them whose long values the server no longer has
-        self.shared = {*OF_THE_SHELL, *INPUT, "gloss"}  # and what lessons declare as shared
+        self.shared = set(_LASTING)  # and what lessons declare as shared
         self._kept: dict[Key, str] = {}
         self._reset_by: dict[Key, tuple[str, ...]] = {}  # by the page that declared it
         self._url: dict[str, str] = {}  # as last written
         self._touched = False  # by a control, since the last run
 
-    def get(self, name: str) -> str | None:
-        return self._kept.get(self._key(name))
+    def get(self, name: str, page: str | None = None) -> str | None:
+        return self._kept.get(self._key(name, page))
 
     def for_lesson(self) -> tuple[tuple[str, str], ...]:
         own = {name: text for (page, name), text in self._kept.items() if page in ("", self.page)}
         return tuple(sorted((name, own[name]) for name in own.keys() - OF_THE_SHELL))
 
-    def learn(self, rules: Mapping[str, Rules]) -> None:
+    def learn(self, recording: Recording) -> None:
         """Take in what the current view has declared about its choices."""
-        for name, its in rules.items():
+        if "text" in recording.used:
+            self._kept["", "text"] = recording.used["text"]
+        for name, its in recording.rules.items():
             self._reset_by[self.page, name] = its.get("reset_by", ())
             if its.get("shared"):
                 self.shared.add(name)
@@ -63,14 +66,17 @@ class Choices:
         """Eight characters that change with the sentence and the model."""
         return _digest(repr([self.get(name) for name in INPUT]))[:8]
 
-    def put_from_figure(self, changes: Mapping[str, object], mark: object) -> None:
-        """A figure may still show an earlier sentence, whose tokens mean nothing in this one."""
+    def still_valid(self, changes: Mapping[str, object], mark: object) -> dict[str, object]:
+        """A figure may still show an earlier sentence, whose tokens mean nothing in this one.
+
+        `mark` is the `input_mark` that the figure was drawn with.
+        """
         stale = set() if mark == self.input_mark() else self._reset_with(INPUT, self.page)
-        self.put({name: value for name, value in changes.items() if self._key(name) not in stale})
+        return {name: value for name, value in changes.items() if self._key(name) not in stale}
 
     def correct(self, changes: Mapping[str, object], page: str | None = None) -> None:
         new = {self._key(k, page): None if v is None else written(v) for k, v in changes.items()}
-        changed = [name for (_, name), text in new.items() if text != self._get(name, page)]
+        changed = [name for (_, name), text in new.items() if text != self.get(name, page)]
         for key in self._reset_with(changed, page or self.page):
             self._kept.pop(key, None)
         for key, text in new.items():
@@ -80,11 +86,12 @@ class Choices:
                 self._kept[key] = text
 
     def start_afresh(self, page: str) -> None:
-        """All that a page reads goes back to its default, but for the sentence and the model."""
+        """A page's choices go back to their defaults. The model and the sentence stay."""
+        typed = {name for _, name in self._reset_with(["text"], page)} & self.shared
         self._kept = {
             (owner, name): text
             for (owner, name), text in self._kept.items()
-            if owner not in ("", page) or name in (*OF_THE_SHELL, *INPUT, "gloss")
+            if owner not in ("", page) or name in _LASTING | typed
         }
 
     def next_language(self) -> str | None:
@@ -136,9 +143,6 @@ class Choices:
             for (owner, name), reset_by in (unread | self._reset_by).items()
             if any(self._key(cause, owner) in causes for cause in reset_by)
         }
-
-    def _get(self, name: str, page: str | None) -> str | None:
-        return self._kept.get(self._key(name, page))
 
     def _key(self, name: str, page: str | None = None) -> Key:
         return "" if name in self.shared else page or self.page, name

@@ -3,13 +3,26 @@
 from functools import cache
 from typing import Any
 
+import msgspec
 import streamlit as st
 from streamlit.components import v2
 
+from ..lessons.common.course import PAGES
 from . import choices, static_files
 
 _LOADER = """export default async (component) =>
   (await import(new URL("{folder}/shell/component.js", document.baseURI))).default(component)"""
+
+Chosen = dict[str, str | int | float | bool | None]
+
+
+class _Sent(msgspec.Struct):
+    """What the browser sends back."""
+
+    mark: str  # of the sentence and the model that it was showing
+    choices: Chosen  # by their names in the URL
+    page: str | None = None  # where a link in a figure leads
+    there: Chosen = {}  # that link's choices
 
 
 @cache
@@ -19,13 +32,22 @@ def _component() -> Any:
 
 
 def mount(key: str, data: bytes) -> None:
-    """The browser's side can send back choices, by their names in the URL.
+    """Only bytes: for any other data Streamlit would load pandas, which takes 70 MB."""
+    _component()(key=key, data=data, on_choices_change=lambda: _take(st.session_state[key]))
 
-    Only bytes: for any other data Streamlit would load pandas, which takes 70 MB.
-    """
 
-    def take_choices() -> None:
-        sent = st.session_state[key].get("choices")
-        choices.of_visitor().put(sent if isinstance(sent, dict) else {})
+def mount_figure(name: str, payload: bytes) -> None:
+    mount(f"view-{name}", payload + choices.of_visitor().input_mark().encode())
 
-    _component()(key=key, data=data, on_choices_change=take_choices)
+
+def _take(state: dict[str, object]) -> None:
+    try:
+        sent, chosen = msgspec.convert(state.get("choices"), _Sent), choices.of_visitor()
+    except msgspec.ValidationError:
+        return
+    chosen.put(chosen.still_valid(sent.choices, sent.mark))
+    if sent.page in PAGES:
+        there = chosen.still_valid(sent.there, sent.mark)
+        chosen.start_afresh(sent.page)
+        chosen.put(there, sent.page)
+        st.session_state["go_to"] = sent.page

@@ -1,7 +1,7 @@
 """Draws a recording's elements with Streamlit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
@@ -20,7 +20,7 @@ from ..lessons.common.elements import (
     UploadedFile,
 )
 from ..texts import Words
-from . import choices, component, host, progress, widgets
+from . import choices, component, downloads, private_streamlit, progress, widgets
 from .runner.messages import Request
 
 _MOST_UPLOADED = 1  # megabytes
@@ -32,22 +32,20 @@ class Painter:
     t: Words
 
     def draw(self, elements: Sequence[Element]) -> None:
-        for element in _joined(elements):
+        for element in self._as_html(elements):
             match element:
                 case Control():
                     widgets.draw(element)
                 case Html():
                     st.html(element.markup)
                 case Figure():
-                    component.mount(f"view-{element.name}", element.payload)
+                    component.mount_figure(element.name, element.payload)
                 case Group():
                     self._group(element)
                 case Button():
                     self.button(element, partial(_press, element))
-                case Download():
-                    self._download(element)
                 case Upload():
-                    self._upload(element)
+                    _upload(element)
                 case Job():
                     progress.show(element, self.request, self.t)
 
@@ -71,27 +69,41 @@ class Painter:
         else:
             self.draw(group.children)
 
-    def _download(self, download: Download) -> None:
-        def make() -> bytes:
-            return host.running.pages.file(self.request, download.file_name).result()[0]
+    def _as_html(self, elements: Sequence[Element]) -> list[Element]:
+        """What needs no widget is joined into one piece of HTML, since each element costs time."""
+        joined: list[Element] = []
+        for element in elements:
+            if isinstance(element, Download):
+                element = Html(self._link(element))
+            if isinstance(element, Html) and joined and isinstance(joined[-1], Html):
+                element = Html(joined.pop().markup + element.markup)  # type: ignore[union-attr]
+            joined.append(element)
+        return joined
 
-        st.download_button(
-            download.label, make, download.file_name, on_click="ignore", disabled=download.disabled
-        )
+    def _link(self, download: Download) -> str:
+        address = None if download.disabled else downloads.url(self.request, download.file_name)
+        return download_link(download.label, address)
 
-    def _upload(self, upload: Upload) -> None:
-        key = f"upload-{upload.name}"
 
-        def take_text() -> None:
-            if (file := st.session_state[key]) and not upload.as_text:
-                choices.of_visitor().put({upload.name: UploadedFile(file.name, file.getvalue())})
-            elif file:
-                try:
-                    choices.of_visitor().put({upload.name: file.getvalue().decode("utf-8-sig")})
-                except UnicodeDecodeError:
-                    st.session_state["message"] = self.t("not_utf8", name=file.name)
+def download_link(label: str, address: str | None) -> str:
+    """With no address, it is disabled."""
+    if address is None:
+        return tag("a", label, class_="lab-download", role="link", aria_disabled="true")
+    return tag("a", label, class_="lab-download", href=address, download="")
 
-        st.file_uploader(upload.label, key=key, on_change=take_text, max_upload_size=_MOST_UPLOADED)
+
+def _upload(upload: Upload) -> None:
+    """The file becomes a choice, and a new key then gives an empty picker."""
+    uploads = st.session_state.get("uploads", 0)
+    key = f"upload-{upload.name}-{uploads}"
+
+    def take_file() -> None:
+        if file := st.session_state[key]:
+            choices.of_visitor().put({upload.name: UploadedFile(file.name, file.getvalue())})
+            private_streamlit.free_upload(file.file_id)
+            st.session_state["uploads"] = uploads + 1
+
+    st.file_uploader(upload.label, key=key, on_change=take_file, max_upload_size=_MOST_UPLOADED)
 
 
 def row(key: str | None = None) -> st.delta_generator.DeltaGenerator:
@@ -99,20 +111,13 @@ def row(key: str | None = None) -> st.delta_generator.DeltaGenerator:
 
 
 def notice(text: str, kind: str = "") -> None:
-    st.html(tag("p", text, class_=f"lab-notice {kind}", role="alert"))
+    st.html(notice_html(text, kind))
+
+
+def notice_html(text: str, kind: str = "") -> str:
+    return tag("p", text, class_=f"lab-notice {kind}", role="alert")
 
 
 def _press(button: Button) -> None:
     choices.of_visitor().put(button.choices, button.page)
     st.session_state["go_to"] = button.page
-
-
-def _joined(elements: Sequence[Element]) -> list[Element]:
-    """Pieces of HTML that follow one another become one, since each element costs the server."""
-    joined: list[Element] = []
-    for element in elements:
-        if isinstance(element, Html) and joined and isinstance(joined[-1], Html):
-            joined[-1] = replace(element, markup=joined[-1].markup + element.markup)
-        else:
-            joined.append(element)
-    return joined

@@ -1,4 +1,4 @@
-"""What surrounds every lesson: the list of pages, the title, the sidebar and the browser's side."""
+"""What surrounds every lesson: the list of pages, the title, styles and the browser's settings."""
 
 import json
 from functools import cache, partial
@@ -9,37 +9,37 @@ from .. import texts
 from ..figures import payload
 from ..figures.markup import tag
 from ..lessons.common.course import HOME, PAGES
-from ..lessons.common.elements import Control
 from ..texts import Words
 from . import (
     choices,
     component,
+    drawing,
+    glossary,
     host,
     lecture,
     lesson_page,
     private_streamlit,
-    sharing,
-    widgets,
 )
 
 
 def navigate() -> None:
-    private_streamlit.forget()
+    private_streamlit.free_old_widgets()
     language = choices.of_visitor().next_language()
     if language not in texts.languages():
         language = _browser_language()
     t = Words(language, "frame")
-    st.set_page_config("Attention Lab", _icon(), layout="wide", initial_sidebar_state=220)
+    st.set_page_config("Attention Lab", _icon(), layout="wide", initial_sidebar_state=230)
     pages: dict[str, st.Page] = {}
-    chapters: dict[str, list[st.Page]] = {}
-    for name, (chapter, _) in PAGES.items():
+    groups: dict[str, list[st.Page]] = {}
+    for name, entry in PAGES.items():
         title = texts.table(language, name)["title"]
         page = st.Page(
             partial(_show, name, t, pages), title=title, url_path=name, default=name == HOME
         )
         pages[name] = page
-        chapters.setdefault(t(chapter), []).append(page)
-    current = st.navigation(chapters, expanded=True)
+        groups.setdefault(t(entry.group), []).append(page)
+    position = "hidden" if st.context.is_embedded else "sidebar"
+    current = st.navigation(groups, position=position, expanded=True)
     if destination := st.session_state.pop("go_to", None):
         st.switch_page(pages[destination])
     current.run()
@@ -57,13 +57,14 @@ def _show(name: str, t: Words, pages: dict[str, st.Page]) -> None:
     component.mount("shell", _browser_settings(t, place))
     if place:
         lecture.show(place, t)
+        lesson_page.show_in_lecture(name, t, place)
+    elif st.context.is_embedded:
+        lesson_page.show_embedded(name, t)
     else:
-        st.html(_header(name, t.language))
-    with st.sidebar:
-        widgets.draw(Control("tabs", "lang", t("language"), t.language, texts.languages()))
-        sharing.show_class_link(t("enlarge"))
-    lesson_page.show(name, t, place)
-    if not place:
+        with drawing.row(key="header"):
+            st.html(_breadcrumb(name, t.language))
+            glossary.show(t)
+        lesson_page.show(name, t)
         _neighbours(name, t, pages)
 
 
@@ -85,16 +86,19 @@ def _style(in_lecture: bool) -> str:
 
 
 @cache
-def _header(name: str, language: str) -> str:
+def _breadcrumb(name: str, language: str) -> str:
     group, title = Words(language, "frame")(PAGES[name].group), texts.table(language, name)["title"]
-    return tag("div", tag("span", group), tag("h1", title), class_="lab-header")
+    lead = "Attention Lab" if name == HOME else group
+    return tag("div", tag("span", lead), tag("h1", title), class_="lab-header")
 
 
 def _browser_settings(t: Words, place: lecture.Place | None) -> bytes:
     """For `web/shell/component.js`."""
     settings = {
         "language": t.language,
-        "translations": texts.table(t.language, "streamlit"),
+        "more": t("more"),
+        "embedded": bool(st.context.is_embedded),
+        "translations": texts.table(t.language, "streamlit") if t.language != "en" else {},
         "paths": ["" if name == HOME else name for name in PAGES],
         "preload": payload.files("flow" if choices.of_visitor().page == HOME else "explorer"),
         "scrolls": st.session_state.get("scrolls", 0),

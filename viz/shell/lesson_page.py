@@ -1,29 +1,75 @@
 """A lesson from top to bottom: sentence, view, formula, things to try, question and code."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
 
 from .. import texts
-from ..figures.markup import tag
-from ..lessons.common.elements import Button, Control, Recording
-from ..lessons.common.recorder import with_links
+from ..figures.markup import Markup, annotated, tag
+from ..lessons.common.elements import Button, Control, Element, Recording
+from ..lessons.common.recorder import paragraph
 from ..texts import Words
-from . import choices, drawing, lecture, models, progress, teachers, widgets
+from . import choices, drawing, lecture, models, progress, sharing, teachers, widgets
 from .drawing import Painter
 from .runner.messages import ModelName, Request, WorkerLost
 
 
-def show(page: str, t: Words, place: lecture.Place | None) -> None:
-    visitors_choices = choices.of_visitor()
-    top, notices = drawing.row(key="top"), st.container(key="notices")
-    waiting = notices.empty()
+@dataclass(frozen=True)
+class _Opened:
+    """A view whose sentence box and notices are on the page."""
+
+    recording: Recording
+    painter: Painter
+    url: dict[str, str]
+    controls: dict[str, Control]
+
+    def draw(self, elements: list[Element]) -> None:
+        with st.container(key=f"lesson-{self.recording.page}-{self.recording.view}"):
+            self.painter.draw(elements)
+
+
+def show(page: str, t: Words) -> None:
+    if not (opened := _open(page, t)):
+        return
+    recording = opened.recording
+    opened.painter.draw(recording.tabs.children)
+    if recording.look:
+        st.html(annotated(paragraph(recording.look, t.language), t.language, recording.gloss))
+    opened.draw(recording.body.children)
+    _footer(recording, opened.painter, opened.controls)
+    with st.sidebar:
+        progress.show_elsewhere(recording, t)
+        widgets.draw(Control("tabs", "lang", t("language"), t.language, texts.languages()))
+        widgets.draw(Control("toggle", "gloss", t("gloss"), recording.gloss))
+        sharing.show_class_link(t("enlarge"))
+        sentence, model = opened.controls["text"].value, opened.painter.request.model
+        teachers.show(page, opened.url, sentence, model, t)
+
+
+def show_in_lecture(page: str, t: Words, place: lecture.Place) -> None:
+    if opened := _open(page, t, place):
+        opened.draw(lecture.covered(opened.recording.body, place, t))
+        with st.sidebar:
+            progress.show_elsewhere(opened.recording, t)
+
+
+def show_embedded(page: str, t: Words) -> None:
+    """The figure and its controls alone, for a frame in a course page."""
+    if opened := _open(page, t):
+        opened.draw(opened.recording.body.children)
+
+
+def _open(page: str, t: Words, place: lecture.Place | None = None) -> _Opened | None:
+    """Record the view, write its URL, and draw what stands above it. None if the worker failed."""
+    visitors_choices, embedded = choices.of_visitor(), st.context.is_embedded
+    top, notices = drawing.row(key="top"), st.empty()
     if "model_in_use" not in st.session_state:
-        waiting.info(f"{t('welcome')}\n\n{t('starting')}")
+        notices.html(paragraph(t("starting"), t.language))
     nonsense = _reject_shell_choices(place)
 
     def show_queue(ahead: int) -> None:
-        waiting.progress(0.0, t("job_waiting", place=ahead) if ahead else t("model_runs"))
+        notices.progress(0.0, t("job_waiting", place=ahead) if ahead else t("model_runs"))
 
     def record(model: ModelName) -> tuple[Request, Recording]:
         request = Request(page, model, t.language, visitors_choices.for_lesson())
@@ -33,20 +79,21 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
 
     previous = st.session_state.get("model_in_use", models.default(page))
     try:
-        (request, recording), problems = models.with_chosen(record, previous, t.language, waiting)
+        (request, recording), problems = models.with_chosen(record, previous, t.language, notices)
     except WorkerLost:
-        with waiting.container():
+        with notices.container():
             drawing.notice(t("worker_lost"), "failure")
             st.button(t("again"))
-        return
-    waiting.empty()
-    visitors_choices.learn(recording.rules)
+        return None
     st.session_state["model_in_use"] = request.model.name
+    visitors_choices.learn(recording)
     picker = models.picker(request.model.name, t.language)
     controls = recording.controls() | {"model": picker}
 
     if nonsense := nonsense + visitors_choices.reject(recording.rejected):
         problems.append(t("bad_link", names=", ".join(nonsense)))
+    if visitors_choices.lost:
+        problems.append(t("lost_value"))
     of_the_shell = {
         name: text for name in sorted(choices.OF_THE_SHELL) if (text := visitors_choices.get(name))
     }
@@ -56,28 +103,19 @@ def show(page: str, t: Words, place: lecture.Place | None) -> None:
     painter = Painter(request, t)
     with top:
         painter.draw(recording.top.children)
-        widgets.draw(picker)
-    with notices:
-        for text in *_what_changed(controls, t), *problems, *recording.notices:
-            drawing.notice(text)
-        if recording.failed:
-            drawing.notice(t("failed"), "failure")
-    with st.sidebar:
-        progress.show_elsewhere(recording, t)
-    if place:
-        if not recording.reads_sentence:  # the box would seem to belong to the figure
-            st.html("<style>:has(> .st-key-top) { display: none; }</style>")
-        with st.container(key=f"lesson-{page}-{recording.view}"):
-            painter.draw(lecture.covered(recording.body, place, t))
-        return
-    painter.draw(recording.tabs.children)
-    if recording.look:
-        st.html(tag("p", *with_links(recording.look, t.language), class_="lab-say"))
-    with st.container(key=f"lesson-{page}-{recording.view}"):
-        painter.draw(recording.body.children)
-    _footer(recording, painter, controls)
-    with st.sidebar:
-        teachers.show(page, url, controls["text"].value, request.model, t)
+        if not embedded:
+            widgets.draw(picker)
+    if (place or embedded) and not recording.reads_sentence:  # it would seem part of the figure
+        st.html("<style>:has(> .st-key-top) { display: none; }</style>")
+    messages = [*_what_changed(controls, t), *problems, *recording.notices]
+    markup = "".join(map(drawing.notice_html, messages))
+    if recording.failed:
+        markup += drawing.notice_html(t("failed"), "failure")
+    if markup:
+        notices.html(annotated(markup, t.language, gloss=False))
+    else:
+        notices.empty()
+    return _Opened(recording, painter, url, controls)
 
 
 def _reject_shell_choices(place: lecture.Place | None) -> list[str]:
@@ -97,14 +135,17 @@ def _reject_shell_choices(place: lecture.Place | None) -> list[str]:
 def _footer(recording: Recording, painter: Painter, controls: dict[str, Control]) -> None:
     t = painter.t
     formula = f"$$\n{recording.formula}\n$$\n\n" if recording.formula else ""
-    st.markdown(formula + recording.note)
-    with drawing.row():
-        for number, button in enumerate(recording.tries, start=1):
-            painter.button(button, partial(_try, button, controls), key=f"try-{number}")
+    if formula or recording.note:
+        st.markdown(formula + recording.note)
+    if recording.tries:
+        with drawing.row():
+            for number, button in enumerate(recording.tries, start=1):
+                painter.button(button, partial(_try, button, controls), key=f"try-{number}")
     if recording.question:
         st.expander(t("question", question=recording.question)).markdown(recording.answer)
     if recording.code:
-        st.expander(t("code")).html(recording.code)
+        summary = tag("summary", t("code"))
+        st.html(tag("details", summary, Markup(recording.code), class_="lab-details"))
 
 
 def _try(button: Button, controls: dict[str, Control]) -> None:
@@ -121,9 +162,7 @@ def _try(button: Button, controls: dict[str, Control]) -> None:
 
 
 def _what_changed(controls: dict[str, Control], t: Words) -> list[str]:
-    """A message that the visitor's last action left, or what "Try this" has just done."""
-    if message := st.session_state.pop("message", None):
-        return [message]
+    """What "Try this" has just done, if the visitor pressed it."""
     before, tried = st.session_state.pop("before_try", None), st.session_state.pop("tried", ())
     if before is None:
         return []

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from cachetools.func import ttl_cache
 from streamlit.delta_generator import DeltaGenerator
 
-from ..lessons.common.course import BUNDLED, OWN_MODEL, PAGES, catalogue
+from ..lessons.common.course import BUNDLED, BUNDLED_LLM, OWN_MODEL, PAGES, catalogue
 from ..lessons.common.elements import Control
 from ..texts import Words
 from . import choices, host
@@ -21,6 +22,22 @@ T = TypeVar("T")
 @cache
 def _hub_installed() -> bool:
     return importlib.util.find_spec("transformers") is not None
+
+
+def _hub_models() -> dict[str, dict[str, Any]]:
+    return {name: entry for name, entry in catalogue("models").items() if entry["megabytes"]}
+
+
+@ttl_cache(ttl=10)
+def _downloaded() -> set[str]:
+    """The listed models whose weights are in the hub's folder on this computer."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    weights = "models--{}/snapshots/*/model*.safetensors"
+    folder = Path(HF_HUB_CACHE)
+    return {
+        name for name in _hub_models() if any(folder.glob(weights.format(name.replace("/", "--"))))
+    }
 
 
 def _trained() -> bytes | None:
@@ -37,10 +54,14 @@ def offered(language: str) -> dict[str, str]:
     """Each model's name, and its label in the picker."""
     t = Words(language, "models")
     labels = {name: Path(name).name or name for name in host.running.models}
-    labels[BUNDLED] = t("bundled")
-    for name, entry in catalogue("models").items():
-        wording = "download" if _hub_installed() else "needs_extra"
-        labels[name] = t(wording, name=entry["label"], size=entry["megabytes"])
+    labels |= {BUNDLED: t("bundled"), BUNDLED_LLM: t("bundled_llm")}
+    for name, entry in _hub_models().items():
+        if not _hub_installed():
+            labels[name] = t("needs_extra", name=entry["label"])
+        elif name in _downloaded():
+            labels[name] = entry["label"]
+        else:
+            labels[name] = t("download", name=entry["label"], size=entry["megabytes"])
     if _trained():
         labels[OWN_MODEL] = t("mine")
     return labels
@@ -49,7 +70,7 @@ def offered(language: str) -> dict[str, str]:
 def picker(name: str, language: str) -> Control:
     labels = offered(language)
     labels.setdefault(name, name)
-    if entry := catalogue("models").get(name):  # it is in use, so there is nothing to download
+    if entry := _hub_models().get(name):  # it is in use, so there is nothing to download
         labels[name] = entry["label"]
     label, free = Words(language, "models")("label"), host.running.any_model
     return Control("select", "model", label, name, labels, size=290, accepts_new=free)

@@ -1,30 +1,51 @@
-"""Streamlit remembers every widget that a session has ever had, with all that its callback holds.
+"""All that the app needs of Streamlit's private interfaces.
 
-Over a lecture that adds up. No public call frees them, so this reaches into the session's state,
-and `pyproject.toml` pins the version of Streamlit.
+`pyproject.toml` pins Streamlit's version, and test_private_streamlit.py fails if they change.
 """
 
 from collections import deque
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import ScriptRunContext, get_script_run_ctx
 
 _RUNS_KEPT = 3  # a browser that lags behind may still report a widget that has just gone
 
 
+def _context() -> ScriptRunContext:
+    context = get_script_run_ctx()
+    assert context, "this needs a run of the page"
+    return context
+
+
+def session_id() -> str:
+    """The name of the browser tab that this run is for."""
+    return _context().session_id
+
+
+def is_connected(session: str) -> bool:
+    return runtime.get_instance().is_active_session(session)
+
+
 def went_through_history() -> bool:
     """By Back or Forward, or by a link that `web/shell/history.js` followed in the same way."""
-    context = get_script_run_ctx()
-    return bool(context and context.is_history_navigation)
+    return _context().is_history_navigation
 
 
-def forget() -> None:
-    """Call it at the start of a run."""
-    context = get_script_run_ctx()
-    assert context
+def free_upload(file_id: str) -> None:
+    """Streamlit would keep every uploaded file until the session ends."""
+    _context().uploaded_file_mgr.remove_file(session_id(), file_id)  # type: ignore[attr-defined]
+
+
+def free_old_widgets() -> None:
+    """Streamlit keeps every widget that a session has ever had, with all that its callback holds.
+
+    Over a lecture that adds up. Call this at the start of a run.
+    """
+    session_state = _context().session_state
     recent = st.session_state.setdefault("recent_widgets", deque(maxlen=_RUNS_KEPT))
-    with context.session_state._lock:
-        state = context.session_state._state
+    with session_state._lock:
+        state = session_state._state
         widgets, keys = state._new_widget_state, state._key_id_mapper
         recent.append({*state._old_state, *widgets.states})
         kept = set().union(*recent)

@@ -58,11 +58,16 @@ def _select(control: Control, **binding: Any) -> None:
 
 
 def _tabs(control: Control, **binding: Any) -> None:
+    def label(option: object) -> str:
+        """`web/shell/page.css` knows those that are set apart by their italics."""
+        text = control.options[option]
+        return f"*{text}*" if option in control.more else text
+
     st.segmented_control(
         control.label,
         list(control.options),
         default=control.value,
-        format_func=control.options.__getitem__,
+        format_func=label,
         required=True,
         label_visibility="collapsed",
         wrap=True,

@@ -58,7 +58,6 @@ class Upload:
 
     name: str
     label: str
-    as_text: bool = False
 
 
 class UploadedFile(NamedTuple):
@@ -123,6 +122,7 @@ class Recording:
 
     page: str
     view: str = ""
+    gloss: bool = False  # whether Chinese tokens have their English meanings beside them
     top: Group = field(default_factory=lambda: Group("row"))  # the sentence
     notices: list[str] = field(default_factory=list)
     tabs: Group = field(default_factory=lambda: Group("column"))  # the page's views
@@ -131,7 +131,7 @@ class Recording:
     formula: str = ""  # LaTeX
     note: str = ""  # Markdown
     tries: list[Button] = field(default_factory=list)
-    question: str = ""  # plain text
+    question: str = ""
     answer: str = ""  # Markdown
     code: str = ""  # HTML of the functions that ran
 

@@ -30,6 +30,7 @@ _MOST_COST = 4e12  # a minute or two on one core
 _COST_OF_A_SHORT_OUTPUT = 1e10  # likewise; a step of generation counts as one token for each beam
 _TOKENS_IN_A_SLICE = 16
 _MOST_RARE_WORDS = 5
+_UNKNOWN = {"<unk>", "[UNK]"}  # what a tokenizer gives for characters that it cannot spell
 
 
 class NotYet(Exception):
@@ -82,7 +83,7 @@ class Lesson(Recorder):
         super().__init__(page, choices, language)
         self.backend = backend
         self.text = ""  # the visitor's sentence
-        self.chat = False  # whether it goes into the model's chat template
+        self.chat = False  # whether it goes into the model's template
         self.takes_forced = False  # whether `ids` goes on from tokens chosen in the flow
         self.code: list[Callable[..., object]] = []
         self._work = work
@@ -92,19 +93,22 @@ class Lesson(Recorder):
     def info(self) -> Architecture:
         return self.backend.info
 
-    def ask_for_sentence(self, label: str, default: str) -> None:
+    def ask_for_sentence(self, label: str, default: str, bare: bool = False) -> None:
+        """A `bare` sentence never goes into the model's template."""
         self.text = self.parsed("text", str, default, shared=True)
         self.add(Control("sentence", "text", label, self.text))
-        if self.info.chats:
-            self.chat = self.toggle("chat", self.t("chat"), True, shared=True)
+        if (template := self.info.template) and not bare:
+            self.chat = self.toggle("chat", self.t(f"template_{template}"), True, shared=True)
 
     def with_model(self, name: str) -> "Lesson":
         """This lesson on one of the bundled models, for a view that compares two.
 
         It has the same sentence and choices, and what it shows goes on the same page.
         """
+        if name == self.backend.name:
+            return self
         other = copy.copy(self)
-        other.backend = self.backend if name == self.backend.name else _bundled(name)
+        other.backend = _bundled(name)
         other.chat, other.takes_forced = other.info.chats, False
         return other
 
@@ -114,6 +118,8 @@ class Lesson(Recorder):
         """The ids of `text`, or else of the visitor's sentence."""
         self.recording.reads_sentence = True
         source = self.backend.tokenizer.encode(self.text if text is None else text, chat=self.chat)
+        if _UNKNOWN.intersection(map(self.backend.tokenizer.label, set(source))):
+            self.notice(self.t("unknown_characters"))
         if self.info.is_unusually_long(len(source)):
             self.notice(self.t("unusually_long", count=len(source), usual=self.info.usual_tokens))
         return source
@@ -220,7 +226,7 @@ class Lesson(Recorder):
 
     def new_tokens(self) -> int | None:
         """How far a decoder-only model continues the text. A translation ends by itself."""
-        if self.info.translates:
+        if self.backend.asks_for_translation(self.source()):
             return None
         return self.slider("new_tokens", self.t("new_tokens"), 1, 256, 16, 1, in_handout=False)
 
@@ -234,7 +240,10 @@ class Lesson(Recorder):
                 raise ValueError(text)
             return ids
 
-        return self.parsed("forced", parse, (), reset_by=INPUT)
+        forced = self.parsed("forced", parse, (), reset_by=INPUT)
+        if forced:  # their link names the sentence, since the default may differ where it is opened
+            self.recording.used["text"] = self.text
+        return forced
 
     def worded(self, output: Generation) -> str:
         """An output's text, and how it ended if that is not plain from the text."""

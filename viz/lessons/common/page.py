@@ -27,6 +27,7 @@ class LessonPage:
     views: Mapping[str, View]  # by their names in the URL; the first opens by default
     tries: tuple[Mapping[str, object], ...] = ()  # the choices of each "Try this" button
     more: tuple[str, ...] = ()  # the views that a first course can do without
+    bare: tuple[str, ...] = ()  # the views that read the text with no template, and have no switch
     sentence: Callable[[Backend], str | None] = lambda backend: None
     # A sentence of its own, which may depend on the model, the view and the language.
     opens_with: Callable[[Lesson], str | None] = lambda lesson: None
@@ -62,7 +63,8 @@ def play(
     view = recording.view
     with lesson.inside(recording.top):
         default = page.opens_with(lesson) or page.sentence(backend)
-        lesson.ask_for_sentence(frame("sentence"), default or examples.sentences(backend)[0])
+        default = default or examples.sentences(backend)[0]
+        lesson.ask_for_sentence(frame("sentence"), default, bare=view in page.bare)
     lesson.reword(look=f"{view}_look", note=f"{view}_note")
     if f"{view}_question" in t:
         lesson.reword(question=view)

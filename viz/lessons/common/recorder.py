@@ -1,8 +1,9 @@
 """The half of a lesson that knows no model: it reads choices, and records what is shown."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, Unpack
 
+from ... import glosses
 from ...figures import markup
 from ...figures.payload import Drawing
 from ...figures.style import Spec
@@ -25,6 +26,7 @@ from .elements import (
 
 T = TypeVar("T")
 Number = TypeVar("Number", int, float)
+Content = str | bytes | Iterator[str] | Iterator[bytes]  # of a file: whole, or in pieces
 
 
 class Region:
@@ -48,11 +50,11 @@ class Recorder:
         self.language = language
         self.t = Words(language, page)
         self.drawings: dict[str, Drawing] = {}
-        self.files: dict[str, Callable[..., str | bytes]] = {}  # each is made only when asked for
+        self.files: dict[str, Callable[..., Content]] = {}  # each is made only when asked for
         self._choices = choices
         self._open_groups = [self.recording.body]
-        # Whether Chinese tokens have their English meanings beside them.
-        self.gloss = self.choice("gloss", [False, True], language != "zh", shared=True)
+        usual = glosses.shown_by_default(language)
+        self.gloss = self.recording.gloss = self.choice("gloss", [False, True], usual, shared=True)
 
     # Choices that have no control of their own, such as the head clicked in a figure.
 
@@ -98,6 +100,8 @@ class Recorder:
     ) -> T:
         """A drop-down list. Its options are shown as plain text, so they may be tokens."""
         value = self._one_of(name, options, default, rules)
+        if self.gloss:
+            options = {each: glosses.beside(text) for each, text in options.items()}
         self.add(Control("select", name, label, value, options, size=width, resets=resets))
         return value
 
@@ -190,17 +194,18 @@ class Recorder:
         page: str | None = None,
         disabled: bool = False,
     ) -> None:
+        if self.gloss and self.language != "zh":
+            label = glosses.beside(label)
         self.add(Button(label, choices, page, disabled))
 
     def download(
-        self, label: str, file_name: str, make: Callable[[], str | bytes], disabled: bool = False
+        self, label: str, file_name: str, make: Callable[[], Content], disabled: bool = False
     ) -> None:
         self.files[file_name] = make
         self.add(Download(label, file_name, disabled))
 
     def upload(self, name: str, label: str) -> None:
-        """Lets a text file fill the box `name`."""
-        self.add(Upload(name, label, as_text=True))
+        """Replaced by `uploaded_file`."""
 
     def _one_of(self, name: str, options: Mapping[T, str], default: T | None, rules: Rules) -> T:
         values = list(options)
@@ -234,13 +239,15 @@ class Recorder:
     # Figures and words. None of these reads text as Markdown.
 
     def add(self, element: Element) -> None:
+        if isinstance(element, Html):
+            element = Html(markup.annotated(element.markup, self.language, self.gloss))
         self._open_groups[-1].children.append(element)
 
     def figure(self, name: str, figure: Drawing | Spec) -> None:
         """`name` tells apart the figures of one view. A chart comes as a Plotly spec."""
         drawing = figure if isinstance(figure, Drawing) else Drawing("figure", {"figure": figure})
         self.drawings[name] = drawing
-        self.add(Figure(name, drawing.packed(self.language)))
+        self.add(Figure(name, drawing.packed(self.language, self.gloss)))
 
     def serve(self, name: str, make: Callable[..., bytes]) -> str:
         """An address under which a drawing can fetch `make(i, j)` later, as `address/i/j`."""
@@ -249,8 +256,7 @@ class Recorder:
         return f"api/weights/{name}"
 
     def say(self, text: str, small: bool = False) -> None:
-        parts = with_links(text, self.language)
-        self.add(Html(markup.tag("p", *parts, class_="lab-say small" if small else "lab-say")))
+        self.add(Html(paragraph(text, self.language, "lab-say small" if small else "lab-say")))
 
     def result(self, text: str) -> None:
         self.add(Html(markup.tag("p", text.replace("\n", "⏎"), class_="lab-result")))
@@ -268,6 +274,10 @@ class Recorder:
         marked: Collection[int] = (),
     ) -> None:
         self.add(Html(markup.chips(labels, notes, faint, marked)))
+
+    def comparison(self, first: markup.Output, *others: markup.Output) -> None:
+        """Outputs one below another, with the tokens that differ marked."""
+        self.add(Html(markup.comparison(first, *others)))
 
     def reword(
         self,
@@ -289,12 +299,12 @@ class Recorder:
         if note is not None:
             recording.note = note and t.markdown(note, **values)
         if question is not None:
-            recording.question = question and t(f"{question}_question", **values)
+            recording.question = question and t.label(f"{question}_question", **values)
             recording.answer = question and t.markdown(f"{question}_answer", **values)
         if tries is not None:
             here = {"view": recording.view} if "view" in recording.rules else {}
             recording.tries = [
-                Button(t("try", what=t.markdown(key, **values)), {**here, **choices})
+                Button(t("try", what=t.label(key, **values)), {**here, **choices})
                 for key, choices in tries.items()
             ]
 
@@ -304,15 +314,14 @@ class Recorder:
             self.recording.notices.append(text)
 
 
-def with_links(text: str, language: str) -> list[str]:
-    """A text's parts for `markup.tag`, with its glossary terms as links."""
-    if not isinstance(text, LinkedText):
-        return [text]
+def paragraph(text: str, language: str, style: str = "lab-say") -> markup.Markup:
+    """A text as HTML, with its glossary terms as links."""
     terms = glossary(language)
-    return [
+    parts = [
         markup.tag("a", part, href=f"#term-{term}", title=terms[term][1]) if term else part
-        for part, term in text.parts
+        for part, term in (text.parts if isinstance(text, LinkedText) else [(text, None)])
     ]
+    return markup.tag("p", *parts, class_=style)
 
 
 def _undeclared(page: str, name: str) -> Rules:

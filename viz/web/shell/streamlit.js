@@ -1,16 +1,57 @@
-// What Streamlit's own page does not do by itself.
+// What Streamlit's own page does not do by itself. It relies on that page's markup.
+import { find } from "../common/shared.js";
 
-const ITS_OWN_WORDS = "[role=menu], [role=listbox], [data-testid=stMainMenuPopover], [data-testid=stFileUploaderDropzone]";
-let translations = {};
+const ITS_OWN_WORDS = [
+  "[role=menu]",
+  "[role=listbox]",
+  "[data-testid=stMainMenuPopover]",
+  "[data-testid=stFileUploader]",
+  "[data-testid=stDialog]",
+  "[data-testid=stStatusWidget]",
+  "[data-testid=stTooltipContent]",
+].join();
+const ANY_ENDING = "…";
+
+/** @type {[string, string][]} */
+let translations = [];
 const translator = new MutationObserver(translate);
 
-/** Sets the page's language, and translates the few words that Streamlit has only in English. */
+export const mainArea = () => find(document, "[data-testid=stMain]");
+
+/**
+ * Calls `action` whenever an attribute of Streamlit's app takes that value.
+ * @param {string} attribute
+ * @param {string} value
+ * @param {() => void} action
+ */
+function whenApp(attribute, value, action) {
+  const app = find(document, `[${attribute}]`);
+  const observer = new MutationObserver(() => app.getAttribute(attribute) === value && action());
+  observer.observe(app, { attributeFilter: [attribute] });
+}
+
+/** @param {() => void} action */
+export const afterEachRun = (action) => whenApp("data-test-script-state", "notRunning", action);
+
+/** @param {{paths: string[], embedded: boolean}} settings */
+export function adaptStreamlit({ paths, embedded }) {
+  // A restarted server, or another replica, knows no widget until it has drawn the page once.
+  whenApp("data-test-connection-state", "CONNECTED", () => dispatchEvent(new PopStateEvent("popstate")));
+  if (!embedded) shareTheme(paths); // a frame on another site may be refused storage
+  addEventListener("click", closeSidebarOnPhones, true);
+}
+
+/**
+ * Sets the page's language, and translates the few words that Streamlit has only in English.
+ * @param {string} language
+ * @param {Record<string, string>} table
+ */
 export function speak(language, table) {
   document.documentElement.lang = language;
-  translations = table;
+  translations = Object.entries(table);
   translator.disconnect();
-  if (language === "en") return;
-  translator.observe(document.body, { childList: true, subtree: true });
+  if (!translations.length) return;
+  translator.observe(document.body, { childList: true, subtree: true, characterData: true });
   translate();
 }
 
@@ -18,15 +59,24 @@ function translate() {
   for (const part of document.querySelectorAll(ITS_OWN_WORDS)) {
     const walker = document.createTreeWalker(part, NodeFilter.SHOW_TEXT);
     while (walker.nextNode()) {
-      const node = walker.currentNode;
-      const isOurs = node.parentElement.closest("[role=option][data-key]"); // a token may be "Light"
-      if (!isOurs && Object.hasOwn(translations, node.data)) node.data = translations[node.data];
+      const node = /** @type {Text} */ (walker.currentNode);
+      if (node.parentElement?.closest("[role=option][data-key]")) continue; // our own: a token may be "Light"
+      const [, translation] = translations.find(([english]) => matches(node.data, english)) ?? [];
+      if (translation && !matches(node.data, translation)) node.data = translation;
     }
   }
 }
 
-/** Streamlit stores the theme under the path at which the tab was opened. Every path gets a copy. */
-export function shareTheme(paths) {
+/** @type {(text: string, pattern: string) => boolean} */
+const matches = (text, pattern) =>
+  pattern.endsWith(ANY_ENDING) ? text.startsWith(pattern.slice(0, -1)) : text === pattern;
+
+/**
+ * Streamlit stores the theme under the path at which the tab was opened. Every path gets a copy.
+ * @param {string[]} paths
+ */
+function shareTheme(paths) {
+  /** @param {string} address */
   const key = (address) => `stActiveTheme-${new URL(address, document.baseURI).pathname}-v2`;
   const own = key(performance.getEntriesByType("navigation")[0].name);
   const others = paths.map((path) => key(path || "."));
@@ -41,11 +91,15 @@ export function shareTheme(paths) {
   addEventListener("pagehide", share);
 }
 
-/** On a phone the sidebar covers the page, so it closes once something in it has been chosen. */
-export function closeSidebarOnPhones() {
-  const close = () => document.querySelector("[data-testid=stSidebar][data-collapsed=false] [data-testid=stSidebarCollapseButton] button")?.click();
-  addEventListener("click", ({ target }) => {
-    const chose = target.closest("[data-testid=stSidebarNavLink], [class*=choice-lang] button");
-    if (chose && matchMedia("(max-width: 768px)").matches) setTimeout(close, 50);
-  }, true);
+/**
+ * On a phone the sidebar covers the page, so it closes once something in it has been chosen.
+ * @param {Event} event
+ */
+function closeSidebarOnPhones({ target }) {
+  const choices = "[data-testid=stSidebarNavLink], [class*=choice-lang] button, [class*=choice-gloss] label";
+  if (!(target instanceof Element && target.closest(choices) && matchMedia("(max-width: 768px)").matches)) return;
+  setTimeout(() => {
+    const button = "[data-testid=stSidebar][data-collapsed=false] [data-testid=stSidebarCollapseButton] button";
+    /** @type {HTMLElement | null} */ (document.querySelector(button))?.click();
+  }, 50);
 }

@@ -13,7 +13,7 @@ def page():
 
     from attention_lab.viz.shell import private_streamlit
 
-    private_streamlit.forget()
+    private_streamlit.free_old_widgets()
     made, held = st.session_state.setdefault("made", []), np.zeros(1)
     made.append(weakref.ref(held))
     st.button("new each time", key=f"button-{len(made)}", on_click=len, args=(held,))
