@@ -1,6 +1,7 @@
 """attention-lab trace"""
 
 import argparse
+import sys
 from pathlib import Path
 
 from .common import add_chat_argument, add_model_argument, load_model
@@ -19,12 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from .. import model, viz
+    from ..model.store.export import json_chunks
 
     if args.out and args.out.suffix.lower() not in (".json", ".npz", ".html"):
         raise model.LabError(f"--out must end in .json, .npz or .html, not {args.out.name}")
     trace = load_model(args).trace(args.text, args.target, chat=args.chat)
     if args.out is None:
-        print(model.to_json(trace))
+        sys.stdout.writelines(json_chunks(trace))
+        print()
     elif args.out.suffix.lower() == ".html":
         viz.explore(trace).save(args.out)
     else:

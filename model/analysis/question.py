@@ -11,8 +11,8 @@ from torch import Tensor
 
 from ..backends.architecture import Architecture
 from ..backends.backend import Backend
-from ..backends.base import Pass
-from ..backends.tokenizer import Tokenizer
+from ..backends.base import KeptTensors
+from ..backends.tokenizer import BaseTokenizer
 from ..backends.tracing import with_target
 from ..decoding import Ids
 from ..errors import LabError
@@ -56,7 +56,7 @@ def run(
     keep: Collection[str] = (),
     given: Mapping[str, Tensor] | None = None,
     gradients: Collection[str] = (),
-) -> tuple[Tensor, Pass]:
+) -> tuple[Tensor, KeptTensors]:
     """Run some copies of the question in one batch. Returns each copy's score, and the pass."""
     result = backend.forward(
         [question.source] * copies,
@@ -221,7 +221,7 @@ def _label_number(labels: tuple[str, ...], answer: str) -> int:
 
 
 @lru_cache(maxsize=2)
-def _vocabulary(tokenizer: Tokenizer, size: int) -> dict[str, int]:
+def _vocabulary(tokenizer: BaseTokenizer, size: int) -> dict[str, int]:
     """Where a byte and a piece are spelt alike, the piece comes later and is kept."""
     return {_text(tokenizer.spelling(i, as_target=True)): i for i in range(size)}
 

@@ -19,10 +19,10 @@ from ..probe import Edits, Probe
 from . import editing
 from .ablation import edits_for
 from .architecture import Architecture
-from .tokenizer import SentencePair, Tokenizer
+from .tokenizer import BaseTokenizer, SentencePair
 from .weights import Weights
 
-Part = Literal["stack", "layer", "attention"]
+Part = Literal["stack", "layer", "attention", "ffn"]
 
 _serial = itertools.count()
 
@@ -35,7 +35,7 @@ class Padded:
 
 
 @dataclass(frozen=True)
-class Pass:
+class KeptTensors:
     """What one forward pass kept, by probe name. The batch is the first axis."""
 
     tensors: dict[str, Tensor]
@@ -51,7 +51,7 @@ class BaseBackend(ABC):
 
     network: Any  # the torch module
     info: Architecture
-    tokenizer: Tokenizer
+    tokenizer: BaseTokenizer
     weights: Weights
     pad_id: int
     end_ids: frozenset[int]
@@ -78,7 +78,7 @@ class BaseBackend(ABC):
         gradients: Collection[str] = (),
         score: Callable[[Tensor], Tensor] | None = None,
         dropout_seed: int | None = None,
-    ) -> Pass:
+    ) -> KeptTensors:
         """Run a batch of token ids once. Shorter rows are padded on the right.
 
         Args:
@@ -118,7 +118,7 @@ class BaseBackend(ABC):
             for name, tensor in probe.tensors.items()
             if not (given and editing.is_skipped(name, first_layers))
         }
-        return Pass(tensors, dict(zip(gradients, found, strict=True)))
+        return KeptTensors(tensors, dict(zip(gradients, found, strict=True)))
 
     def decoder_input(self, source: Ids, output: Ids) -> Ids:
         """A translator's decoder begins with its start token, and a lone decoder with the text."""

@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any, Literal
 
 import numpy as np
@@ -20,9 +21,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode, handle_torch_function
-from torch.utils.weak import WeakIdKeyDictionary
 
 from ..errors import LabError
+from .joined_steps import joined_steps
+from .torch_private import WeakIdKeyDictionary, uncompiled
 
 Origin = Literal["parameters", "scores", "exponentials"]
 
@@ -36,9 +38,12 @@ class Captured:
     """`maps` goes from a module's name to its weights, (batch, head, query, key), in running order.
 
     Weights are those before dropout. A module's second map is named `name#2`, and so on.
+    The steps of one call of `generate` are joined in one map.
     """
 
     maps: dict[str, np.ndarray] = field(default_factory=dict)
+    # For a map that has them, how many of its last columns are sinks, which stand for no token.
+    sinks: dict[str, int] = field(default_factory=dict)
 
 
 @contextmanager
@@ -52,7 +57,7 @@ def capture(network: nn.Module) -> Iterator[Captured]:
             if isinstance(module, nn.TransformerEncoder):
                 hook = module.register_forward_hook(recorder.usual_output, with_kwargs=True)
                 undo.callback(hook.remove)
-        if any(hasattr(module, "_orig_mod") for module in network.modules()):  # torch.compile
+        if any(uncompiled(module) is not module for module in network.modules()):
             undo.enter_context(torch.compiler.set_stance("force_eager"))
         with recorder:
             yield recorder.seen
@@ -64,7 +69,9 @@ class _Recorder(TorchFunctionMode):
         self.seen = Captured()
         self._thread = threading.get_ident()
         self._origins = WeakIdKeyDictionary()
+        self._sink_columns = WeakIdKeyDictionary()  # scores that have a sink → its column, 0 or −1
         self._calls: dict[str, int] = {}
+        self._generating: dict[str, FrameType | None] = {}  # where each module's last map was made
         self._names = {
             id(module): name or type(network).__name__
             for name, module in network.named_modules()
@@ -79,19 +86,22 @@ class _Recorder(TorchFunctionMode):
         name = getattr(func, "__name__", "")
         inputs = list(_tensors([*args, *kwargs.values()]))
         origins = [self._origin(tensor) for tensor in inputs]
+        if not inputs:
+            return result
         if name == "multi_head_attention_forward":
-            self._record(_multi_head_weights(*args, **kwargs))
+            self._record(*_multi_head_weights(*args, **kwargs))
         elif name == "scaled_dot_product_attention":
             self._record(_fused_weights(*args, **kwargs))
         elif name in ("softmax", "special_softmax"):
             if origins[0] == "scores":
                 keys = args[1] if len(args) > 1 else kwargs.get("dim", kwargs.get("axis"))
-                self._record(result.detach().movedim(-1 if keys is None else keys, -1))
+                self._record_softmax(result.movedim(-1 if keys is None else keys, -1), inputs[0])
         elif name in _DIVISIONS and origins[0] == "exponentials" and _rows_sum_to_one(result):
-            self._record(result)  # a softmax that was written out by hand
+            self._record_softmax(result, inputs[0])  # one that was written out by hand
         elif origin := _origin_of_result(name, inputs, origins):
             for tensor in _tensors([args[0] if name == "__setitem__" else result]):
                 self._origins[tensor] = origin
+                self._follow_sink(name, inputs, origins, tensor)
         return result
 
     def usual_output(self, encoder: nn.Module, args: Any, kwargs: Any, output: Tensor) -> Tensor:
@@ -105,15 +115,41 @@ class _Recorder(TorchFunctionMode):
     def _origin(self, tensor: Tensor) -> Origin | None:
         return "parameters" if isinstance(tensor, nn.Parameter) else self._origins.get(tensor)
 
-    def _record(self, weights: Tensor) -> None:
+    def _follow_sink(
+        self, name: str, inputs: list[Tensor], origins: list[Origin | None], result: Tensor
+    ) -> None:
+        """A sink is one column that is put beside the scores and is no product of q and k."""
+        if name in ("cat", "concat", "concatenate") and len(inputs) == 2:
+            for column in (0, -1):
+                added = inputs[column].shape == (*result.shape[:-1], 1) and result.size(-1) > 1
+                if added and origins[column] != "scores":
+                    self._sink_columns[result] = column
+        elif inputs[0] in self._sink_columns and result.shape == inputs[0].shape:
+            self._sink_columns[result] = self._sink_columns[inputs[0]]
+
+    def _record_softmax(self, weights: Tensor, scores: Tensor) -> None:
+        sink = self._sink_columns.get(scores)
+        self._record(weights.roll(-1, -1) if sink == 0 else weights, sinks=int(sink is not None))
+
+    def _record(self, weights: Tensor, sinks: int = 0) -> None:
         module, given = self._running_module()
         if module is None:  # some other model, in the same block
             return
-        name = self._names[module]
-        self._calls[name] = count = self._calls.get(name, 0) + 1
         weights = _by_batch_and_head(weights.detach(), given)
         array = weights.to("cpu", torch.float32, copy=True).numpy()
-        self.seen.maps[name if count == 1 else f"{name}#{count}"] = array
+        name, generating = self._names[module], _running_generate()
+        joined = None
+        if generating and self._generating.get(name) is generating:
+            joined = joined_steps(self.seen.maps[self._latest(name)], array, sinks)
+        if joined is None:
+            self._calls[name] = self._calls.get(name, 0) + 1
+        self._generating[name] = generating
+        self.seen.maps[self._latest(name)] = array if joined is None else joined
+        if sinks:
+            self.seen.sinks[self._latest(name)] = sinks
+
+    def _latest(self, name: str) -> str:
+        return name if self._calls[name] == 1 else f"{name}#{self._calls[name]}"
 
     def _running_module(self) -> tuple[int | None, Tensor | None]:
         """The id of the network's innermost module on the call stack, and its first input."""
@@ -127,6 +163,20 @@ class _Recorder(TorchFunctionMode):
                     break
                 module, given = owner, next(_tensors(variables.values()), given)
         return module, given
+
+
+def _running_generate() -> FrameType | None:
+    """The innermost call of a function named `generate`, unless it searches with beams.
+
+    Beams change places at each step, so one place's rows would belong to several outputs.
+    """
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if "beam" in frame.f_code.co_name:
+            break
+        if frame.f_code.co_name == "generate":
+            return frame
+    return None
 
 
 def _origin_of_result(
@@ -161,7 +211,8 @@ def _rows_sum_to_one(x: Tensor) -> bool:
 
 
 @torch.no_grad()
-def _multi_head_weights(*args: Any, **kwargs: Any) -> Tensor:
+def _multi_head_weights(*args: Any, **kwargs: Any) -> tuple[Tensor, int]:
+    """The weights, and how many keys were added to the tokens: a learnt one, and one of zeros."""
     call = inspect.signature(functional.multi_head_attention_forward).bind(*args, **kwargs)
     fused = not call.arguments.get("need_weights", True)
     call.arguments.update(training=False, need_weights=True, average_attn_weights=False)
@@ -169,7 +220,8 @@ def _multi_head_weights(*args: Any, **kwargs: Any) -> Tensor:
     assert weights is not None
     if fused:  # the fused kernel gives a fully masked row no weight at all, where softmax gives NaN
         weights = weights.nan_to_num()
-    return weights if weights.dim() == 4 else weights[None]
+    sinks = (call.arguments["bias_k"] is not None) + call.arguments["add_zero_attn"]
+    return (weights if weights.dim() == 4 else weights[None]), sinks
 
 
 @torch.no_grad()

@@ -33,12 +33,14 @@ def load(
     *,
     tokenizer: Any = None,
     from_visitor: bool = False,
+    make_room: Callable[[int], None] | None = None,
 ) -> Backend:
     """Load a checkpoint folder, a Hugging Face folder or hub name, or else the bundled model.
 
     `name` may also be a transformers model that is already in memory, given with its `tokenizer`.
     `progress` is told the bytes done and the bytes in all while a download runs.
     If a visitor typed the name, only safetensors weights are opened, and never a pickle.
+    `make_room` is told the bytes that a hub model will take, just before it is read.
     """
     if isinstance(name, nn.Module):
         _check_hub_installed(type(name).__name__)
@@ -52,15 +54,19 @@ def load(
     if not isinstance(name, str | os.PathLike):
         raise LabError(f"load takes a name, a folder or a model, not a {type(name).__name__}")
 
-    name, folder = str(name), Path(name).expanduser()
-    if not folder.is_dir() and (folder.exists() or not _HUB_NAME.fullmatch(name)):
-        raise LabError(f"{name} is neither a model's folder nor a hub name", "unknown", name=name)
-    if folder.is_dir() and not _is_hugging_face(folder):
+    folder = Path(os.path.expanduser(name))
+    on_disk = os.path.isdir(folder)
+    if not on_disk:
+        _check_hub_name(name)
+    name = str(name)
+    if on_disk and not _is_hugging_face(folder):
         return _load_checkpoint(name, folder, tokenizer)
     _check_hub_installed(name)
     from .hub.loading import load_hub_model
 
-    return load_hub_model(name, folder if folder.is_dir() else None, progress, tokenizer)
+    return load_hub_model(
+        name, folder if on_disk else None, progress, tokenizer, from_visitor, make_room
+    )
 
 
 def _load_checkpoint(name: str, folder: Path, tokenizer: Any) -> Backend:
@@ -72,6 +78,20 @@ def _load_checkpoint(name: str, folder: Path, tokenizer: Any) -> Backend:
         if parameter.dim() == 2:
             parameter.data = parameter.T.contiguous().T
     return NativeBackend(name, loaded)
+
+
+def _check_hub_name(name: str | Path) -> None:
+    """What was meant as a path is never sent to the hub."""
+    text = str(name)
+    well_formed = _HUB_NAME.fullmatch(text) and ".." not in text
+    owner = os.path.dirname(text.partition("@")[0])
+    meant_as_path = not isinstance(name, str) or (
+        owner and (os.path.isdir(owner) or not well_formed)
+    )
+    if meant_as_path and not os.path.exists(text) and "://" not in text:
+        raise LabError(f"there is no such folder: {text}", "no_folder", name=text)
+    if os.path.exists(text) or not well_formed:
+        raise LabError(f"{text} is neither a model's folder nor a hub name", "unknown", name=text)
 
 
 def _check_hub_installed(name: str) -> None:

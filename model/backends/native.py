@@ -3,41 +3,48 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import nn
 
 from ..decoding import Ids, NextLogits
-from ..modern import Block, GroupedQueryAttention, ModernTransformer, RMSNorm
+from ..modern import Block, GroupedQueryAttention, ModernTransformer, RMSNorm, SwiGLU
 from ..probe import Probe
 from ..store.checkpoint import Checkpoint, Network
+from ..text.byte_pairs import MergeRules
 from ..text.tokenizer import END, START
 from ..trace import SITES, site
 from ..transformer import (
     PAD,
     DecoderLayer,
+    EncoderLayer,
+    FeedForward,
     MultiHeadAttention,
     Transformer,
     attention,
     positional_encoding,
 )
+from . import merge_rules
 from .architecture import Architecture
 from .backend import Backend
 from .base import Padded, Part
 from .cached_decoding import CachedDecoder, greedy_all
-from .tokenizer import Tokenizer
-from .weights import Norm, Weights
+from .tokenizer import BaseTokenizer
+from .weights import NormWeights, Weights
 
 _CODE_2017: dict[Part, list[Callable[..., object]]] = {
     "stack": [Transformer.embed, Transformer.encode, Transformer.decode, Transformer.unembed],
-    "layer": [DecoderLayer.forward],
+    "layer": [EncoderLayer.forward, DecoderLayer.forward],
     "attention": [attention, MultiHeadAttention.forward],
+    "ffn": [FeedForward.forward],
 }
 _CODE_MODERN: dict[Part, list[Callable[..., object]]] = {
     "stack": [ModernTransformer.decode, ModernTransformer.unembed],
     "layer": [Block.forward],
     "attention": [attention, GroupedQueryAttention.forward],
+    "ffn": [SwiGLU.forward],
 }
 
 
@@ -97,7 +104,7 @@ class NativeBackend(Backend):
         return list((_CODE_2017 if self.info.translates else _CODE_MODERN)[part])
 
 
-class NativeTokenizer(Tokenizer):
+class NativeTokenizer(BaseTokenizer):
     """One vocabulary serves both languages.
 
     An encoder reads `text </s>`. A lone decoder reads `<s> text`, or `<s> text </s>` to translate.
@@ -107,6 +114,10 @@ class NativeTokenizer(Tokenizer):
         self._pieces = checkpoint.tokenizer
         self._info = info
         self.max_tokens = info.max_tokens
+
+    @cached_property
+    def merge_rules(self) -> MergeRules:
+        return merge_rules.of_vocabulary(self._pieces)
 
     def decode(self, ids: Ids) -> str:
         return self._pieces.decode(ids)
@@ -155,7 +166,7 @@ class NativeWeights(Weights):
             return np.zeros(self._info.d_model, np.float32)
         return self._array(f"{site(kind, layer)}_attention.w_o.bias")
 
-    def norm(self, name: str) -> Norm | None:
+    def norm(self, name: str) -> NormWeights | None:
         layer, _, sublayer = name.rpartition(".")
         in_2017_layer = layer and isinstance(self._network, Transformer)
         path = f"{layer}.around_{sublayer}.norm" if in_2017_layer else f"{name}_norm"
@@ -164,8 +175,8 @@ class NativeWeights(Weights):
             return None
         gain = self._array(f"{path}.weight")
         if isinstance(module, RMSNorm):
-            return Norm(gain, np.zeros_like(gain), module.eps, centred=False)
-        return Norm(gain, self._array(f"{path}.bias"), module.eps, centred=True)
+            return NormWeights(gain, np.zeros_like(gain), module.eps, centred=False)
+        return NormWeights(gain, self._array(f"{path}.bias"), module.eps, centred=True)
 
     def unembedding(self) -> tuple[np.ndarray, np.ndarray]:
         table = self._array("embedding.weight")

@@ -3,9 +3,11 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
 
 from ..decoding import Ids
 from ..errors import LabError
+from ..text.byte_pairs import MergeRules
 from ..text.cleaning import starts_wide
 from ..text.tokens import Token, label_tokens, lone_label
 
@@ -53,7 +55,7 @@ def joined(text: str, target: str) -> str:
     return text + target
 
 
-class Tokenizer(ABC):
+class BaseTokenizer(ABC):
     """`as_target` marks the decoder's side, which may have its own pieces and special tokens."""
 
     max_tokens: int
@@ -106,6 +108,11 @@ class Tokenizer(ABC):
     def label(self, token_id: int) -> str:
         """The label of one predicted token, out of context."""
         return lone_label(self.spelling(token_id, as_target=True))
+
+    @cached_property
+    def merge_rules(self) -> MergeRules | None:
+        """How its pieces are merged from smaller ones, if it works by byte-pair encoding."""
+        return None
 
     def decode_after(self, source: Ids, ids: Ids) -> str:
         """The text that `ids` add to that of `source`."""

@@ -7,7 +7,7 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
-class Norm:
+class NormWeights:
     """norm(x) = gain · x / √(mean(x²) + eps) + bias, where a centred norm first subtracts x's mean.
 
     LayerNorm is centred, and RMSNorm is not.
@@ -37,7 +37,7 @@ class Weights(ABC):
         """What is added after W^O: (d_model,)."""
 
     @abstractmethod
-    def norm(self, name: str) -> Norm | None:
+    def norm(self, name: str) -> NormWeights | None:
         """The norm of a sublayer, such as `decoder.1.ffn`, or at a stack's end: `decoder`."""
 
     @abstractmethod

@@ -3,19 +3,25 @@
 import csv
 import io
 import json
-from collections.abc import Mapping, Sequence
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.lib import format as npy
 
+from ...atomic import atomic_write
 from ..errors import LabError
+from ..nesting import check_json_depth
 from ..text.tokens import Token
 from ..trace import SITES, AttentionMap, Trace, axes
 
 FORMAT = 1
+MOST_UNPACKED = 2 * 10**9  # bytes that a compressed NPZ file may add to its own size
+_CHUNK = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,30 +62,70 @@ def _description(trace: Trace) -> dict[str, Any]:
     return fields | {"output": trace.output, "finished": trace.finished}
 
 
+def json_chunks(trace: Trace) -> Iterator[str]:
+    """The JSON form, a head at a time, so that it is never in memory as a whole.
+
+    Weights are indexed [layer][head][query][key], and `allowed` [layer][query][key].
+    """
+    yield json.dumps(_description(trace), ensure_ascii=False).removesuffix("}")
+    for key, part, number in (("attention", "weights", float), ("allowed", "allowed", int)):
+        yield f', "{key}": {{'
+        for i, (kind, attention) in enumerate(trace.attention.items()):
+            yield f', "{kind}": ' if i else f'"{kind}": '
+            yield from _json_array(getattr(attention, part), number)
+        yield "}"
+    yield "}"
+
+
+def _json_array(array: np.ndarray, number: type) -> Iterator[str]:
+    if array.ndim == 2:
+        yield msgspec.json.encode(array.astype(number).round(8).tolist()).decode()
+        return
+    for i, part in enumerate(array):
+        yield "," if i else "["
+        yield from _json_array(part, number)
+    yield "]"
+
+
 def to_json(trace: Trace) -> str:
-    """Weights are indexed [layer][head][query][key], and `allowed` [layer][query][key]."""
-
-    def by_kind(part: str, kind: type) -> str:  # a layer at a time, to spare memory
-        entries = []
-        for name, attention in trace.attention.items():
-            layers = (layer.astype(kind).round(8).tolist() for layer in getattr(attention, part))
-            text = ",".join(json.dumps(layer, separators=(",", ":")) for layer in layers)
-            entries.append(f'"{name}": [{text}]')
-        return "{" + ", ".join(entries) + "}"
-
-    head = json.dumps(_description(trace), ensure_ascii=False).removesuffix("}")
-    return (
-        f'{head}, "attention": {by_kind("weights", float)}, "allowed": {by_kind("allowed", int)}}}'
-    )
+    return "".join(json_chunks(trace))
 
 
-def to_npz(trace: Trace) -> bytes:
+class _Pipe(io.RawIOBase):
+    """A file that keeps what is written to it only until that is taken out."""
+
+    def __init__(self) -> None:
+        self._written: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self._written.append(bytes(data))
+        return len(self._written[-1])
+
+    def take(self) -> bytes:
+        written, self._written = self._written, []
+        return b"".join(written)
+
+
+def npz_chunks(trace: Trace) -> Iterator[bytes]:
+    """What `numpy.savez` would write, a little at a time."""
     arrays = {name: np.array(value) for name, value in _description(trace).items()}
     for kind, attention in trace.attention.items():
         arrays[kind], arrays[f"{kind}_allowed"] = attention.weights, attention.allowed
-    file = io.BytesIO()
-    np.savez(file, allow_pickle=False, **arrays)
-    return file.getvalue()
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for name, array in arrays.items():
+            array = np.asarray(array, order="C")
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+                data = array.reshape(-1).view(np.uint8)
+                for start in range(0, len(data), _CHUNK):
+                    file.write(data[start : start + _CHUNK].tobytes())
+                    yield pipe.take()
+    yield pipe.take()
+
+
+def to_npz(trace: Trace) -> bytes:
+    return b"".join(npz_chunks(trace))
 
 
 def to_csv(values: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> bytes:
@@ -97,14 +143,19 @@ def save_trace(trace: Trace, path: Path | str) -> None:
     path = Path(path)
     if path.suffix.lower() not in (".json", ".npz"):
         raise LabError(f"a trace is saved as .json or .npz, not as {path.name}")
-    path.write_bytes(to_npz(trace) if path.suffix.lower() == ".npz" else to_json(trace).encode())
+    as_npz = path.suffix.lower() == ".npz"
+    with atomic_write(path) as file:
+        file.writelines(npz_chunks(trace) if as_npz else map(str.encode, json_chunks(trace)))
 
 
 def load_trace(path: Path | str) -> SavedTrace:
     """Open a file from `save_trace`, from the `trace` command or from the app."""
     data = Path(path).read_bytes()
+    is_npz = data.startswith(b"PK")
+    if not is_npz:
+        check_json_depth(data, path)
     try:
-        return _saved_trace(_read_npz(data) if data.startswith(b"PK") else json.loads(data))
+        return _saved_trace(_read_npz(data) if is_npz else json.loads(data))
     except Exception as error:  # a damaged archive fails in a dozen ways, in zipfile and in NumPy
         raise LabError(f"{path} is not a trace that can be opened: {error}") from error
 
@@ -138,6 +189,8 @@ def _tokens(ids: list[int], labels: list[str]) -> tuple[Token, ...]:
 
 def _read_npz(data: bytes) -> dict[str, Any]:
     with np.load(io.BytesIO(data)) as file:
+        if sum(entry.file_size for entry in file.zip.infolist()) > len(data) + MOST_UNPACKED:
+            raise ValueError(f"it unpacks to more than {MOST_UNPACKED // 10**9} GB")
         kinds = [kind for kind in SITES if kind in file]
         stored = {name: file[name].tolist() for name in file if not name.startswith(tuple(SITES))}
         stored["attention"] = {kind: file[kind] for kind in kinds}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..decoding import best_first
 from ..errors import LabError
 from .cleaning import starts_wide
 from .tokens import Token
@@ -82,7 +81,7 @@ class Embeddings:
         cosines = self._cosines(vector, without)
         if chinese is not None:
             cosines[self._chinese != chinese] = -np.inf
-        best = best_first(cosines, top).tolist() if self.words else []
+        best = np.argsort(-cosines, kind="stable")[:top].tolist()
         return [(self.words[i], float(cosines[i])) for i in best if np.isfinite(cosines[i])]
 
     def rank(self, vector: np.ndarray, wanted: Term, without: Sequence[Term] = ()) -> int | None:

@@ -12,14 +12,15 @@ from .explorer import Explorer
 
 Labels = Sequence[Any]  # one for each token, or a sequence of those for each input of a batch
 
+_SINK = "(sink)"
 _NONE_RETURNED = (
     "there are no weights here. transformers' default attention, sdpa, returns none: load the "
     'model with attn_implementation="eager" and pass output_attentions=True, or run it inside '
     "model.capture()"
 )
 _GENERATED = (
-    "these are generate()'s attentions, with one entry for each new token. Run the model once "
-    "more on the whole output, with output_attentions=True, and pass those"
+    "these are generate()'s attentions, with one entry for each new token. Call generate() inside "
+    "model.capture(), or run the model once more on the whole output"
 )
 _DROPPED = (
     "some weights are above 1 and others 0, as after dropout, which scales up what it keeps. "
@@ -42,27 +43,33 @@ def plain(
 
 
 def captured(
-    maps: Mapping[str, Any], queries: Labels | None, keys: Labels | None
+    maps: Mapping[str, Any],
+    queries: Labels | None,
+    keys: Labels | None,
+    sinks: Mapping[str, int] | None = None,
 ) -> list[list[Explorer]]:
     """For each kind of map, an explorer for each input. A map is (batch, head, query, key).
 
     Maps of one shape whose names differ only in their numbers are the layers of one kind.
     Labels go on the axes that have as many tokens, and the other axes are numbered.
+    `sinks` says how many of a map's last columns stand for no token.
     """
     if not maps:
         raise ValueError("no attention was captured: none ran inside the `with` block")
-    groups: dict[tuple[str, tuple[int, ...]], dict[str, np.ndarray]] = {}
+    groups: dict[tuple[str, tuple[int, ...], int], dict[str, np.ndarray]] = {}
     for name, value in maps.items():
         array = as_array(value)
         if array.ndim != 4 or not array.size:
             raise ValueError(f"expected (batch, head, query, key) for {name}, not {array.shape}")
         pattern = re.sub(r"\d+", "*", re.sub(r"#\d+$", "", name))
-        groups.setdefault((pattern, array.shape), {})[name] = array
-    by_length = _by_length(queries, keys, [shape for _, shape in groups])
-    uses = Counter(pattern for pattern, _ in groups)
+        extra = (sinks or {}).get(name, 0)
+        shape = *array.shape[:3], array.shape[3] - extra
+        groups.setdefault((pattern, shape, extra), {})[name] = array
+    by_length = _by_length(queries, keys, [shape for _, shape, _ in groups])
+    uses = Counter(pattern for pattern, _, _ in groups)
 
     kinds = []
-    for (pattern, shape), layers in groups.items():
+    for (pattern, shape, extra), layers in groups.items():
         inputs = np.stack(list(layers.values()), axis=1)
         _check_range(np.nan_to_num(inputs))  # a row with every key masked is NaN
         kind = pattern if len(layers) > 1 else next(iter(layers))
@@ -74,7 +81,9 @@ def captured(
         explorers = []
         for i, weights in enumerate(inputs):
             labels = _of_input(rows, i, len(inputs)), _of_input(columns, i, len(inputs))
-            explorers.append(_explorer(weights, *labels, kind=kind, layer_names=list(layers)))
+            explorers.append(
+                _explorer(weights, *labels, extra, kind=kind, layer_names=list(layers))
+            )
         kinds.append(explorers)
     return kinds
 
@@ -159,13 +168,13 @@ def _of_input(labels: Labels | None, index: int, count: int) -> Labels | None:
 
 
 def _explorer(
-    weights: np.ndarray, queries: Labels | None, keys: Labels | None, **names: Any
+    weights: np.ndarray, queries: Labels | None, keys: Labels | None, sinks: int = 0, **names: Any
 ) -> Explorer:
     def labelled(labels: Labels | None, count: int, axis: str) -> list[str]:
         return as_labels(labels, count, axis) or [str(i) for i in range(count)]
 
     rows = labelled(queries, weights.shape[2], "row")
-    columns = labelled(keys, weights.shape[3], "column")
+    columns = labelled(keys, weights.shape[3] - sinks, "column") + [_SINK] * sinks
     allowed = ~np.isnan(weights).all(axis=1)
     cleaned = np.nan_to_num(weights).clip(0, 1).astype(np.float32, copy=False)
     return Explorer(cleaned, allowed, rows, columns, **names)

@@ -16,6 +16,7 @@ from . import description, probing
 from .generation_settings import logits_processors
 from .own_attention import take_over_attention
 from .probing import Call
+from .routers import probe_routers
 from .templates import find_template
 from .tokenizer import HubTokenizer
 from .trial import Layer, Trial, last_norm, read_layer, same, watch
@@ -150,6 +151,10 @@ class HubBackend(Backend):
         for module, name in outputs.items():
             probing.swap_output(module, probing.in_layer(name))
 
+        if self.info.experts:
+            for stack in self._stacks.values():
+                probe_routers(stack.layers, self.info.experts[1], self.info.d_model)
+
         for table in {stack.module.get_input_embeddings() for stack in self._stacks.values()}:
             probing.swap_output(table, probing.token_embedding)
         for name, stack in self._stacks.items():
@@ -247,6 +252,6 @@ class HubBackend(Backend):
         stack = next(iter(self._stacks.values()))
         if part == "stack":
             return [type(stack.module).forward]
-        if part == "layer":
+        if part in ("layer", "ffn"):
             return [type(stack.layers[0]).forward]
         return [probing.attention]

@@ -9,19 +9,19 @@ from torch import Tensor, nn
 
 from ...trace import SITES, site
 from ..architecture import Architecture, LabelKind, Positions
-from .trial import Layer, Step, Trial, is_linear, is_norm, same
+from .trial import Layer, ModuleCall, Trial, is_linear, is_norm, same
 from .weights import read_norm
 
 MOST_TOKENS = 512
 
 
 @dataclass(frozen=True)
-class Stack:
+class LayerStack:
     module: Any
     layers: nn.ModuleList
 
 
-def find_stacks(network: Any, decodes: bool) -> dict[str, Stack]:
+def find_stacks(network: Any, decodes: bool) -> dict[str, LayerStack]:
     config = network.config
     if config.is_encoder_decoder:
         modules = {"encoder": network.get_encoder(), "decoder": network.get_decoder()}
@@ -29,7 +29,7 @@ def find_stacks(network: Any, decodes: bool) -> dict[str, Stack]:
         modules = {"decoder": network.get_decoder()}
     else:
         modules = {"decoder" if decodes else "encoder": network.base_model}
-    return {name: Stack(module, _find_layers(module)) for name, module in modules.items()}
+    return {name: LayerStack(module, _find_layers(module)) for name, module in modules.items()}
 
 
 def _find_layers(stack: nn.Module) -> nn.ModuleList:
@@ -41,7 +41,7 @@ def _find_layers(stack: nn.Module) -> nn.ModuleList:
 
 def describe(
     network: Any,
-    stacks: dict[str, Stack],
+    stacks: dict[str, LayerStack],
     trial: Trial,
     layers: dict[str, Layer],
     positions: Positions,
@@ -121,7 +121,7 @@ def _window(config: Any, options: list[dict[str, Any]]) -> int | None:
     return getattr(config, "sliding_window", None)
 
 
-def _feed_forward(steps: list[Step], d_model: int, config: Any) -> dict[str, Any]:
+def _feed_forward(steps: list[ModuleCall], d_model: int, config: Any) -> dict[str, Any]:
     linear = [step for step in steps if is_linear(step.module)]
     for step in steps:
         # A mixture keeps the matrices of all its experts in stacks: (experts, rows, columns).
@@ -144,7 +144,7 @@ def _feed_forward(steps: list[Step], d_model: int, config: Any) -> dict[str, Any
 
 
 def _count_parameters(
-    network: nn.Module, stacks: dict[str, Stack], trial: Trial, layers: dict[str, Layer]
+    network: nn.Module, stacks: dict[str, LayerStack], trial: Trial, layers: dict[str, Layer]
 ) -> Counter[str]:
     def inside(modules: Any) -> set[torch.nn.Parameter]:
         return {parameter for module in modules for parameter in module.parameters()}

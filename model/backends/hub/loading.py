@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -14,20 +14,27 @@ from transformers import AutoConfig, AutoTokenizer
 
 from ...errors import LabError
 from ...store.checkpoint import BUILD_LOCK
+from ..torch_private import uncompiled
 from .backend import Head, HubBackend
-from .files import Progress, adapter_error, check_memory, fetch, weight_files
+from .files import Progress, adapter_error, check_memory, check_nesting, fetch, weight_files
 
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 _LANGUAGE_HEADS = ("LM", "LMHeadModel", "ForConditionalGeneration", "MTModel")
 
 
 def load_hub_model(
-    name: str, folder: Path | None, progress: Progress | None, tokenizer: Any = None
+    name: str,
+    folder: Path | None,
+    progress: Progress | None,
+    tokenizer: Any,
+    from_visitor: bool,
+    make_room: Callable[[int], None] | None,
 ) -> HubBackend:
-    folder = folder or fetch(name, progress)
-    weight_files(name, [file.name for file in folder.iterdir()])
+    folder = folder or fetch(name, progress, from_visitor)
+    weights = weight_files(name, [file.name for file in folder.iterdir()], from_visitor)
+    check_nesting(name, folder)
     with BUILD_LOCK, _quietly(), _refusing(name):
-        network, head = _read_network(name, folder)
+        network, head = _read_network(name, folder, weights[0].endswith(".safetensors"), make_room)
         if tokenizer is not None:
             return HubBackend(name, network, _own_tokenizer(tokenizer), head)
         tokenizer = AutoTokenizer.from_pretrained(folder, **_LOCAL)
@@ -38,7 +45,7 @@ def load_hub_model(
 
 def load_from_memory(network: Any, tokenizer: Any) -> HubBackend:
     """The backend gets its own copy of the modules, which reads the same weights."""
-    network = getattr(network, "_orig_mod", network)  # from inside torch.compile
+    network = uncompiled(network)
     name = getattr(network, "name_or_path", "") or type(network).__name__
     if any("lora_" in path for path, _ in network.named_parameters()):
         raise adapter_error(name)
@@ -82,7 +89,9 @@ def _head_of(network: Any) -> Head:
     return "none"
 
 
-def _read_network(name: str, folder: Path) -> tuple[Any, Head]:
+def _read_network(
+    name: str, folder: Path, safetensors: bool, make_room: Callable[[int], None] | None
+) -> tuple[Any, Head]:
     stored, _ = transformers.PreTrainedConfig.get_config_dict(folder, local_files_only=True)
     if stored.get("model_type") not in transformers.CONFIG_MAPPING:
         if "auto_map" in stored:
@@ -96,12 +105,16 @@ def _read_network(name: str, folder: Path) -> tuple[Any, Head]:
     saved_as = (config.architectures or [""])[0]
     kind = _model_class(config, saved_as)
     with torch.device("meta"):  # counts the parameters without making them
-        check_memory(name, 4 * kind.from_config(config, trust_remote_code=False).num_parameters())
+        needed = 4 * kind.from_config(config, trust_remote_code=False).num_parameters()
+    if make_room:
+        make_room(needed)
+    check_memory(name, needed)
     network, report = kind.from_pretrained(
         folder,
         attn_implementation="eager",
         dtype=torch.float32,
-        use_safetensors=True,
+        use_safetensors=safetensors,
+        weights_only=True,  # a pickle may then hold tensors, and nothing that runs
         output_loading_info=True,
         **_LOCAL,
     )

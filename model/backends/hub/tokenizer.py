@@ -2,22 +2,25 @@
 
 import re
 import threading
+from functools import cached_property
 from typing import Any
 
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from ...decoding import Ids
 from ...errors import LabError
+from ...text.byte_pairs import MergeRules
 from ...text.cleaning import starts_wide
+from .. import merge_rules
 from ..architecture import Architecture
-from ..tokenizer import SentencePair, Tokenizer
+from ..tokenizer import BaseTokenizer, SentencePair
 from .templates import as_chat, with_prefix
 
 _BYTE_OF = {character: byte for byte, character in bytes_to_unicode().items()}
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
-class HubTokenizer(Tokenizer):
+class HubTokenizer(BaseTokenizer):
     def __init__(self, tokenizer: Any, config: Any, info: Architecture, embedded: int) -> None:
         self._embedded = embedded  # the model has embeddings for the ids below this
         self._tokenizer = tokenizer
@@ -63,6 +66,11 @@ class HubTokenizer(Tokenizer):
         if self._byte_level and not starts_wide(word):
             word = " " + word.lstrip(" ")
         return self._ids(_whole(word), add_special_tokens=False)
+
+    @cached_property
+    def merge_rules(self) -> MergeRules | None:
+        with self._lock:
+            return merge_rules.of_hub_tokenizer(self._tokenizer)
 
     def decode(self, ids: Ids) -> str:
         text = self.decode_after((), ids)

@@ -1,6 +1,6 @@
 """Watches a transformers model run once, to find the modules that play each part in it.
 
-No family of models needs its own code: a part is known by the tensors that go in and out.
+A part is known by the tensors that go in and out, and not by the model's family.
 """
 
 from collections import Counter
@@ -18,7 +18,7 @@ from .probing import Call, probing
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class ModuleCall:
     """One call of one module."""
 
     module: Any
@@ -30,7 +30,7 @@ class Step:
 
 @dataclass
 class Trial:
-    steps: list[Step] = field(default_factory=list)  # in the order in which they returned
+    steps: list[ModuleCall] = field(default_factory=list)  # in the order in which they returned
     tensors: dict[str, Tensor] = field(default_factory=dict)  # by probe name
     # For each attention sublayer, such as `decoder.2.cross`, its module and its options.
     attention: dict[str, tuple[Any, dict[str, Any]]] = field(default_factory=dict)
@@ -43,9 +43,9 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Sublayer:
-    projection: Step | None  # W^O; the feed-forward network has none
-    update: Step | None  # the module whose output is added to the residual stream
-    norm: Step | None
+    projection: ModuleCall | None  # W^O; the feed-forward network has none
+    update: ModuleCall | None  # the module whose output is added to the residual stream
+    norm: ModuleCall | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def watch(network: nn.Module, run: Callable[[Probe], Tensor]) -> tuple[Trial, Te
         if x is not None and y is not None and x.dim() > 0 and y.dim() > 0:
             # Copies, since a later module may write in place.
             trial.steps.append(
-                Step(module, x.detach().clone(), y.detach().clone(), layer, call.attended)
+                ModuleCall(module, x.detach().clone(), y.detach().clone(), layer, call.attended)
             )
 
     call.on_attention = on_attention
@@ -116,7 +116,7 @@ def same(a: Tensor, b: Tensor, tolerance: float = 1e-5) -> bool:
     return bool((a.flatten() - b.flatten()).abs().max() <= tolerance * b.abs().max())
 
 
-def norm_of(x: Tensor, steps: Iterable[Step]) -> Step | None:
+def norm_of(x: Tensor, steps: Iterable[ModuleCall]) -> ModuleCall | None:
     """The norm that was applied to x, if any was."""
     return next((step for step in steps if is_norm(step.module) and same(step.input, x)), None)
 
@@ -141,7 +141,7 @@ def read_layer(trial: Trial, name: str) -> Layer:
 
 
 def _as_post_norm(
-    steps: list[Step], projections: dict[str, Step], x: Tensor, output: Tensor
+    steps: list[ModuleCall], projections: dict[str, ModuleCall], x: Tensor, output: Tensor
 ) -> Layer | None:
     sublayers = {}
     for name, projection in projections.items():
@@ -158,7 +158,7 @@ def _as_post_norm(
 
 
 def _as_plain_sum(
-    steps: list[Step], projections: dict[str, Step], x: Tensor, output: Tensor
+    steps: list[ModuleCall], projections: dict[str, ModuleCall], x: Tensor, output: Tensor
 ) -> Layer | None:
     """Every layout in which the residual stream itself is never normalised."""
     sublayers, layer_input = {}, x
@@ -182,7 +182,7 @@ def _as_plain_sum(
     return Layer(sublayers | {"ffn": Sublayer(None, last, norm)}, place, parallel)
 
 
-def _update_between(x: Tensor, total: Tensor, steps: list[Step]) -> Step | None:
+def _update_between(x: Tensor, total: Tensor, steps: list[ModuleCall]) -> ModuleCall | None:
     """The last module whose output, added to x, gives the total."""
     runs = Counter(step.module for step in steps)
     for step in reversed(steps):
@@ -194,7 +194,7 @@ def _update_between(x: Tensor, total: Tensor, steps: list[Step]) -> Step | None:
     return None
 
 
-def last_norm(trial: Trial, stack: str) -> Step | None:
+def last_norm(trial: Trial, stack: str) -> ModuleCall | None:
     """The norm that a stack applies to its last layer's output."""
     output = trial.tensors[f"{trial.layers(stack)[-1]}.output"]
     return norm_of(output, [step for step in trial.steps if not step.layer])

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from ...trace import site
 from ..architecture import Architecture
-from ..weights import Norm, Weights
-from .trial import Layer, Step, Trial, is_linear, last_norm, matrix, same
+from ..weights import NormWeights, Weights
+from .trial import Layer, ModuleCall, Trial, is_linear, last_norm, matrix, same
 
 
 class HubWeights(Weights):
@@ -52,7 +52,7 @@ class HubWeights(Weights):
     def output_bias(self, kind: str, layer: int) -> np.ndarray:
         return _bias(self._projections[site(kind, layer)]).numpy()
 
-    def norm(self, name: str) -> Norm | None:
+    def norm(self, name: str) -> NormWeights | None:
         return read_norm(self._norms[name]) if name in self._norms else None
 
     def unembedding(self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -70,7 +70,7 @@ def _bias(linear: Any) -> Tensor:
 def _linear_head(network: Any, trial: Trial, stack: str) -> tuple[Any, float, Tensor] | None:
     """The output layer, the factor on its input and its bias, if those alone give the logits."""
     head = [step for step in trial.steps if is_linear(step.module)][-1]
-    end: Step | None = last_norm(trial, stack)
+    end: ModuleCall | None = last_norm(trial, stack)
     x = end.output if end else trial.tensors[f"{trial.layers(stack)[-1]}.output"]
     capped = getattr(network.config, "final_logit_softcapping", None)
     if head.layer or capped or "logits" not in trial.tensors or head.input.shape != x.shape:
@@ -85,7 +85,7 @@ def _linear_head(network: Any, trial: Trial, stack: str) -> tuple[Any, float, Te
 
 
 @torch.no_grad()
-def read_norm(module: Any) -> Norm | None:
+def read_norm(module: Any) -> NormWeights | None:
     """Measured, since models store a gain in different ways: Gemma's weight is the gain less 1."""
     weight = getattr(module, "weight", None)
     eps = getattr(module, "eps", None) or getattr(module, "variance_epsilon", None)
@@ -96,4 +96,4 @@ def read_norm(module: Any) -> Norm | None:
     signs = torch.tensor([1.0, -1.0]).repeat(shape[0] // 2)
     plus, minus, shifted = type(module).forward(module, torch.stack([signs, -signs, signs + 1]))
     gain = (plus - minus) / 2 * signs * (1 + eps) ** 0.5
-    return Norm(gain.numpy(), ((plus + minus) / 2).numpy(), eps, centred=same(shifted, plus))
+    return NormWeights(gain.numpy(), ((plus + minus) / 2).numpy(), eps, centred=same(shifted, plus))

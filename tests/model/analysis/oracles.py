@@ -7,9 +7,6 @@ import torch
 
 from tests.conftest import hub_model
 
-FULL_GPT2 = "openai-community/gpt2"
-SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-
 
 @lru_cache(maxsize=1)
 def plain(name, kind):

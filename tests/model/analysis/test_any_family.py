@@ -7,7 +7,7 @@ import torch
 from attention_lab import model
 from attention_lab.model.analysis import importance
 from attention_lab.model.progress import finish
-from tests.model.backends.families import WORKING, byte_tokenizer, tiny, transformers
+from tests.model.backends.families import WORKING, byte_tokenizer, families, tiny, transformers
 
 # These squash their logits, scale their updates, and project before their output layer.
 NOT_LINEAR = {"Gemma 2", "Granite", "OPT-350m"}
@@ -33,7 +33,7 @@ def check_every_method(backend, text, answer, versus, linear):
             explain("direct")
 
 
-@pytest.mark.parametrize("family", WORKING)
+@pytest.mark.parametrize("family", families(WORKING))
 def test_a_family(family):
     model_type, settings, _ = WORKING[family]
     backend = model.load(tiny(model_type, **settings), tokenizer=byte_tokenizer())

@@ -3,12 +3,13 @@
 import re
 
 import nbformat
+import pytest
 
 from benchmarks.harness import ROOT
-from tests.conftest import hub_model
-from tests.model.analysis.oracles import FULL_GPT2
+from tests.conftest import FULL_GPT2, hub_model
 
 
+@pytest.mark.slow
 def test_the_notebook_finds_gpt2s_induction_and_name_mover_heads(monkeypatch):
     gpt2 = hub_model(FULL_GPT2)
     monkeypatch.setattr("attention_lab.model.load", {FULL_GPT2: gpt2}.get)  # to load it only once

@@ -9,13 +9,15 @@ import torch
 from numpy.testing import assert_allclose
 
 from attention_lab import model
+from attention_lab.cli import main
 from attention_lab.model import LabError
 from attention_lab.model.analysis import question as questions
 from attention_lab.model.analysis import words
 from attention_lab.model.backends.native import NativeBackend
 from attention_lab.model.progress import finish
-from tests.conftest import BERT, GPT2, SMOL, T5, command, hub_model, labels
-from tests.model.analysis.oracles import FULL_GPT2, SST2, inputs_of, plain
+from tests.conftest import BERT, FULL_GPT2, GPT2, SMOL, SST2, T5, hub_model, labels
+from tests.model.analysis.oracles import inputs_of, plain
+from tests.model.backends.families import T5_START, byte_tokenizer, tiny
 
 IOI = "When Mary and John went to the store, John gave a drink to"
 SWAPPED = IOI.replace("John gave", "Mary gave")
@@ -42,6 +44,7 @@ def first_tokens(backend):
     return ids, [f"<id:{i}>" for i in ids]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "score", "heads"),
     [
@@ -60,6 +63,7 @@ def test_gpt2s_name_movers_have_their_measured_shares(text, score, heads):
     assert total(found) == pytest.approx(score, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_patching_gpt2_recovers_the_measured_shares():
     text, other = ("<|endoftext|>" + each for each in (IOI, SWAPPED))
     found = model.explain(
@@ -70,6 +74,7 @@ def test_patching_gpt2_recovers_the_measured_shares():
     assert {at: found.heads["decoder"][at] for at in heads} == pytest.approx(heads, abs=2e-3)
 
 
+@pytest.mark.slow
 def test_gpt2s_parts_equal_plain_hooks():
     network, tokenizer = plain(GPT2, "CausalLM")
     ids, body = tokenizer(IOI, return_tensors="pt").input_ids, network.transformer
@@ -93,6 +98,7 @@ def test_gpt2s_parts_equal_plain_hooks():
     assert {name: parts[name] for name in expected} == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_t5s_cross_heads_equal_plain_hooks():
     network, tokenizer = plain(T5, "Seq2SeqLM")
     text, decoder = "translate English to German: She is a teacher.", network.decoder
@@ -112,6 +118,7 @@ def test_t5s_cross_heads_equal_plain_hooks():
     assert total(found) == pytest.approx(found.score, abs=1e-2)
 
 
+@pytest.mark.slow
 def test_smollm2s_heads_equal_plain_hooks():
     network, tokenizer = plain(SMOL, "CausalLM")
     text, w_o = "The capital of France is", network.model.layers[27].self_attn.o_proj
@@ -122,7 +129,7 @@ def test_smollm2s_heads_equal_plain_hooks():
     direction = (paris - rome) * network.model.norm.weight / stream.square().mean().sqrt()
     expected = torch.einsum("hk,dhk,d->h", heads, w_o.weight.view(576, 9, 64), direction)
 
-    found = model.explain(hub_model(SMOL), text, " Paris", versus=" Rome")
+    found = model.explain(hub_model(SMOL), text, " Paris", versus=" Rome", chat=False)
     assert_allclose(found.heads["decoder"][27], expected, atol=2e-3)
     assert total(found) == pytest.approx(found.score, abs=1e-2)
 
@@ -189,6 +196,7 @@ def test_a_patch_equals_a_whole_pass_with_that_edit(bundled, by, key, row, colum
     assert grid[row, column] == pytest.approx((patched - low) / (high - low), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_patching_by_position_runs_from_the_changed_word_to_the_last():
     options = {"method": "patch", "other": SWAPPED, "by": "position", "versus": " John"}
     grid = model.explain(hub_model(GPT2), IOI, " Mary", **options).positions["decoder"]
@@ -196,6 +204,7 @@ def test_patching_by_position_runs_from_the_changed_word_to_the_last():
     assert_allclose(grid[-1], np.eye(14)[13], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_occlusion_of_a_review_has_its_measured_values():
     found = model.explain(
         hub_model(SST2), REVIEW, "POSITIVE", versus="negative", method="occlusion"
@@ -205,6 +214,7 @@ def test_occlusion_of_a_review_has_its_measured_values():
     assert (falls["wonderful"], falls["but"]) == pytest.approx((11.851, 3.239), abs=2e-3)
 
 
+@pytest.mark.slow
 def test_a_classifiers_words_equal_captums():
     from captum.attr import FeatureAblation, LayerIntegratedGradients
 
@@ -230,6 +240,7 @@ def test_a_classifiers_words_equal_captums():
     assert found.baseline_score == pytest.approx(float(score(masks)), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_without_a_mask_token_the_words_equal_captums_from_zeros(bundled):
     from captum.attr import FeatureAblation, IntegratedGradients
 
@@ -251,12 +262,14 @@ def test_without_a_mask_token_the_words_equal_captums_from_zeros(bundled):
     assert_allclose(found.words, expected, atol=0.02 * float(expected.abs().sum()))
 
 
+@pytest.mark.slow
 def test_integrated_gradients_add_up_for_gpt2():
     text = "The girl lost the game, so"
     found = model.explain(hub_model(GPT2), text, " she", versus=" he", method="gradients")
     assert found.words.sum() == pytest.approx(found.score - found.baseline_score, rel=0.02)
 
 
+@pytest.mark.slow
 def test_integrated_gradients_add_up_even_where_a_norm_makes_the_score_jump():
     t5 = hub_model(T5)
     question = questions.ask(t5, "translate English to German: She sings.", " Sie", " Er")
@@ -265,11 +278,22 @@ def test_integrated_gradients_add_up_even_where_a_norm_makes_the_score_jump():
     assert found.adds_up
 
 
-def test_a_sum_that_is_far_from_the_change_is_marked():
-    assert not words.Integrated(np.array([3.0, -1.0]), change=7.0).adds_up
+def test_gradients_that_do_not_add_up_are_refused_for_a_word_and_for_a_translation():
+    network = tiny("t5", initializer_factor=3.0, **T5_START)
+    backend = model.load(network, tokenizer=byte_tokenizer())
+    with pytest.raises(LabError, match="use the method occlusion"):
+        model.explain(backend, "abc", "d", method="gradients")
+    with pytest.raises(LabError, match="use the method occlusion"):
+        model.explain_translation(backend, "abc", "d", method="gradients")
 
 
-@pytest.mark.parametrize("method", ["occlusion", "gradients"])
+@pytest.mark.slow
+def test_smollm2s_gradients_are_refused():
+    with pytest.raises(LabError, match="do not add up"):
+        model.explain(hub_model(SMOL), "The sky is", " blue", method="gradients", chat=False)
+
+
+@pytest.mark.parametrize("method", ["occlusion", pytest.param("gradients", marks=pytest.mark.slow)])
 def test_a_row_of_a_whole_translation_is_that_tokens_explanation(bundled, method):
     whole = model.explain_translation(bundled, "I like tea", "我喜欢茶", method=method)
     tea = bundled.tokenizer.encode("我喜欢茶", as_target=True)[-2]
@@ -278,6 +302,7 @@ def test_a_row_of_a_whole_translation_is_that_tokens_explanation(bundled, method
     assert_allclose(whole.words[-2], alone.words, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_masked_word_is_explained_at_its_mask():
     bert, text = hub_model(BERT), "The [MASK] barked."
     logits = bert.trace(text).logits[2]
@@ -294,15 +319,11 @@ def test_a_masked_word_is_explained_at_its_mask():
 @pytest.mark.parametrize("name", [None, GPT2, BERT])
 def test_every_answers_name_leads_back_to_it(name):
     backend = hub_model(name) if name else model.load()
-    for question in questions.Question((5,)), questions.Question((5,), (6,)):
-        for i in range(0, backend.info.vocab_size, 7):
-            spelt = questions.answer_name(backend, question, i)
-            assert questions.answer_id(backend, question, spelt) == i
-
-
-def test_a_leading_space_is_part_of_an_answer():
-    gpt2, question = hub_model(GPT2), questions.Question((5,))
-    assert [questions.answer_id(gpt2, question, x) for x in (" Mary", "Mary")] == [5335, 24119]
+    question = questions.Question((5,))
+    logits = questions.answer_logits(backend, question)
+    for i in range(0, backend.info.vocab_size, 7):
+        spelt = questions.answer_name(backend, question, i, logits)
+        assert questions.answer_id(backend, question, spelt, logits) == i
 
 
 @pytest.mark.parametrize(
@@ -335,21 +356,31 @@ def test_a_bad_question_is_refused_with_its_cause(bundled, options, cause):
 def test_the_json_has_only_its_methods_keys(bundled, method, keys):
     other = HE if method == "patch" else None
     found = model.explain(bundled, SHE, "她", versus="他", method=method, other=other)
-    assert list(json.loads(found.to_json())) == ["score", "tokens", *keys]
+    assert list(json.loads(found.to_json())) == ["score", "answer", "versus", "tokens", *keys]
 
 
-def test_the_command_prints_what_python_returns(bundled):
-    done = command("explain", SHE, "--answer", "她", "--versus", "他", "--method", "gradients")
-    printed = json.loads(done.stdout)
+def test_the_command_prints_what_python_returns(bundled, capsys):
+    main(["explain", SHE, "--answer", "她", "--versus", "他", "--method", "gradients"])
+    printed = json.loads(capsys.readouterr().out)
     found = model.explain(bundled, SHE, "她", versus="他", method="gradients")
     assert printed["tokens"] == labels(bundled.trace(SHE).source)
     assert_allclose(printed["words"], found.words, atol=1e-3)
-    assert f"the words sum to {sum(printed['words']):.3f}" in done.stderr
 
 
-def test_an_answer_that_lacks_its_leading_space_is_scored_as_given_with_a_warning(recwarn):
-    spaced = model.explain(hub_model(FULL_GPT2), IOI, " Mary", versus=" John")
-    assert not [each for each in recwarn if "two tokens" in str(each.message)]
-    with pytest.warns(UserWarning, match='"Mary" and " Mary" are two tokens'):
-        bare = model.explain(hub_model(FULL_GPT2), IOI, "Mary", versus=" John")
-    assert bare.score < 0 < spaced.score
+@pytest.mark.slow
+def test_an_answer_without_its_space_is_the_likelier_spelling_and_is_named():
+    gpt2 = hub_model(FULL_GPT2)
+    found = model.explain(gpt2, IOI, "Mary", versus="John")
+    assert (found.answer, found.versus) == (" Mary", " John")
+    assert found.score == pytest.approx(2.0064, abs=1e-3)
+    assert model.explain(gpt2, IOI, "<id:24119>").answer == "Mary"
+
+
+def test_which_spelling_is_likelier_depends_on_the_place(bundled):
+    assert model.explain(bundled, "我有一只猫。", "a", target="I have").answer == " a"
+    assert model.explain(bundled, "我喜欢茶。", ".", target="I like tea").answer == "."
+    logits = np.zeros(bundled.info.vocab_size)
+    spaced = questions.answer_id(bundled, questions.Question((5,)), " a")
+    logits[spaced] = -1
+    bare = questions.answer_id(bundled, questions.Question((5,)), "a", logits)
+    assert questions.answer_spelling(bundled, bare) == "a"

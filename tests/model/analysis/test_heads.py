@@ -11,12 +11,12 @@ from attention_lab.model.backends.ablation import head_names
 from attention_lab.model.backends.tracing import record
 from attention_lab.model.progress import finish
 from attention_lab.model.trace import softmax
-from tests.conftest import BERT, GPT2, hub_model, labels
-from tests.model.analysis.oracles import FULL_GPT2, SST2
+from tests.conftest import BERT, FULL_GPT2, GPT2, SST2, hub_model, labels
 
 TEXTS = ["I like green tea.", "The cat saw the dog, and the dog saw the cat.", "He is my teacher."]
 
 
+@pytest.mark.slow
 def test_gpt2s_induction_and_previous_token_heads_are_the_known_ones():
     gpt2, rng = hub_model(FULL_GPT2), np.random.default_rng(0)
     sources = [(50256, *rng.choice(range(1000, 10000), 25, False).tolist() * 2) for _ in range(4)]
@@ -34,6 +34,7 @@ def test_a_decoders_first_row_has_no_choice_and_does_not_count(bundled, score):
     assert_allclose(model.head_scores(trace, score, "decoder"), each_row[..., 1:].mean(-1), 1e-5)
 
 
+@pytest.mark.slow
 def test_both_end_tokens_of_a_pair_count():
     trace = hub_model(BERT).trace("I ran.", "You sat.")
     ends = [i for i, label in enumerate(labels(trace.source)) if label == "[SEP]"]
@@ -59,6 +60,7 @@ def test_importance_is_the_rise_in_loss_with_that_head_off(bundled, head):
     assert found == pytest.approx(rise.mean(), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_language_models_importance_scores_its_continuation():
     gpt2, text = hub_model(GPT2), "The cat sat on"
     source, output = gpt2.tokenizer.encode(text), gpt2.generate(text, new_tokens=3).ids
@@ -70,6 +72,7 @@ def test_a_language_models_importance_scores_its_continuation():
     assert rises["decoder"][4, 1] == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_classifiers_importance_scores_its_label():
     sst2, text = hub_model(SST2), "Not bad."
     without, intact = (

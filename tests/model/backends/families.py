@@ -1,5 +1,6 @@
 """Tiny random models of many families, and what each is known to be from its paper and code."""
 
+import pytest
 import torch
 
 from tests.conftest import lacking
@@ -171,9 +172,25 @@ REFUSED = {
 }
 
 
-def byte_tokenizer():
+def families(table):
+    """The names as a test's parameters. Without --slow, one family of each kind of code runs."""
+    quick = {"BERT", "BLOOM", "Llama", "T5", "GPT-OSS", "Mamba"}
+    return [pytest.param(name, marks=[] if name in quick else pytest.mark.slow) for name in table]
+
+
+def byte_tokenizer(wraps=True):
+    """Each byte is a token. With `wraps`, a text stands between <s> and </s>."""
     pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *bytes_to_unicode().values()]
-    return transformers.RobertaTokenizer(vocab={p: i for i, p in enumerate(pieces)}, merges=[])
+    kind = transformers.RobertaTokenizer if wraps else transformers.GPT2Tokenizer
+    ids = {piece: i for i, piece in enumerate(pieces)}
+    return kind(vocab=ids, merges=[], bos_token="<s>", eos_token="</s>", unk_token="<unk>")
+
+
+def word_tokenizer():
+    """BERT's kind, which marks the second sentence of a pair."""
+    pieces = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", "tea", "and", "milk"]
+    pieces += map(str, range(SMALL["vocab_size"] - len(pieces)))
+    return transformers.BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)})
 
 
 def tiny(model_type, task=None, **settings):

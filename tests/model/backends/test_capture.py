@@ -12,7 +12,9 @@ from torch import nn
 from torch.nn import functional
 
 from attention_lab import model
-from tests.conftest import lacking
+from attention_lab.viz.figures import weights as drawn
+
+from .families import tiny, transformers
 
 
 @pytest.fixture(autouse=True)
@@ -190,15 +192,66 @@ FAMILIES = {
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_transformers_models_equal_their_eager_attention(family):
-    try:
-        from transformers import AutoConfig, AutoModel
-    except ImportError:
-        lacking("transformers")
-    config = AutoConfig.for_model(family, vocab_size=50, **SIZES, **FAMILIES[family])
-    network = AutoModel.from_config(config).eval()
+    config = transformers.AutoConfig.for_model(family, vocab_size=50, **SIZES, **FAMILIES[family])
+    network = transformers.AutoModel.from_config(config).eval()
     x = torch.randn(2, 3, 8, 8) if family == "vit" else torch.randint(3, 50, (2, 6))
     as_loaded = maps_of(network, x)
     network.set_attn_implementation("eager")
     eager = torch.stack(network(x, output_attentions=True).attentions).detach()
     for maps in as_loaded, maps_of(network, x):
         assert_allclose(np.stack(list(maps.values())), eager, atol=1e-3)
+
+
+def test_arithmetic_on_plain_numbers_is_left_alone():
+    with model.capture(nn.Linear(2, 2)):
+        assert torch.div(12, 2) == 6
+
+
+def test_a_sink_is_the_last_column_and_is_labelled():
+    network, ids = tiny("gpt_oss"), torch.tensor([[5, 6, 7]])
+    with model.capture(network) as seen:
+        eager = network(ids, output_attentions=True).attentions
+    for weights, expected in zip(seen.maps.values(), eager, strict=True):
+        assert_allclose(weights[..., :-1], expected, atol=1e-6)
+        assert_allclose(weights.sum(axis=-1), 1, atol=1e-5)
+    ((explorer,),) = drawn.captured(seen.maps, ["a", "b", "c"], None, seen.sinks)
+    assert (explorer.rows, explorer.columns) == (["a", "b", "c"], ["a", "b", "c", "(sink)"])
+
+
+def test_the_keys_that_torch_adds_are_sinks():
+    network, x = nn.MultiheadAttention(8, 2, add_bias_kv=True, add_zero_attn=True), torch.ones(3, 8)
+    with model.capture(network) as seen:
+        network(x, x, x)
+    assert seen.sinks == {"MultiheadAttention": 2}
+
+
+@pytest.mark.parametrize(
+    ("model_type", "settings", "use_cache"),
+    [
+        ("gpt2", {}, True),
+        ("gpt2", {}, False),
+        ("mistral", {"sliding_window": 4}, True),
+        ("gpt_oss", {"sliding_window": 4}, True),
+        ("bart", {}, True),
+        ("bart", {}, False),
+    ],
+)
+def test_the_steps_of_generate_are_joined_into_the_map_of_one_pass(model_type, settings, use_cache):
+    network, ids = tiny(model_type, **settings), torch.tensor([[5, 6, 7], [8, 9, 10]])
+    with model.capture(network) as seen:
+        for _ in range(2):
+            output = network.generate(ids, min_new_tokens=6, max_new_tokens=6, use_cache=use_cache)
+    if network.config.is_encoder_decoder:
+        whole = maps_of(network, ids, decoder_input_ids=output[:, :-1])
+    else:
+        whole = maps_of(network, output[:, :-1])
+    assert list(seen.maps) == [*whole, *(f"{name}#2" for name in whole)]
+    for name, expected in whole.items():
+        assert_allclose(seen.maps[name], expected, atol=1e-5)
+
+
+def test_beams_change_places_so_their_steps_are_kept_apart():
+    network = tiny("gpt2")
+    with model.capture(network) as seen:
+        network.generate(torch.tensor([[5, 6]]), max_new_tokens=3, min_new_tokens=3, num_beams=2)
+    assert [weights.shape[2:] for weights in seen.maps.values()][::2] == [(2, 2), (1, 3), (1, 4)]

@@ -2,21 +2,27 @@
 
 import errno
 import hashlib
+import io
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+import torch
 
 from attention_lab import model
 
 from .families import byte_tokenizer, tiny
 
-NAME, COMMIT = "someone/tiny", "c" * 40
+NAME, COMMIT, LATER = "someone/tiny", "c" * 40, "d" * 40
 
 
 class Hub(BaseHTTPRequestHandler):
+    commit = COMMIT
+
     def do_GET(self):
         hub, path = self.server, urlsplit(self.path).path
         hub.asked.append(path)
@@ -26,8 +32,15 @@ class Hub(BaseHTTPRequestHandler):
                 return self.answer(b"{}", status, {"X-Error-Code": code})
         if NAME not in path:
             return self.answer(b"{}", 404, {"X-Error-Code": "RepoNotFound"})
+        named = re.search(r"/(?:resolve|revision|tree)/([^/]+)", path)
+        revision = named[1] if named else "main"
+        self.commit = hub.branches.get(revision, revision)
+        if self.commit not in (COMMIT, LATER):
+            return self.answer(b"{}", 404, {"X-Error-Code": "RevisionNotFound"})
+        files = hub.files | (hub.later if self.commit == LATER else {})
         if "/resolve/" in path:
-            return self.answer(hub.files[file], 200, {"ETag": digest(hub.files[file])})
+            hub.branches |= hub.moves
+            return self.answer(files[file], 200, {"ETag": digest(files[file])})
         listing = [
             {
                 "type": "file",
@@ -36,9 +49,9 @@ class Hub(BaseHTTPRequestHandler):
                 "size": len(data),
                 "oid": digest(data),
             }
-            for name, data in hub.files.items()
+            for name, data in files.items()
         ]
-        info = {"id": NAME, "sha": COMMIT, "siblings": listing}
+        info = {"id": NAME, "sha": self.commit, "siblings": listing}
         return self.answer(json.dumps(listing if "/tree/" in path else info).encode(), 200, {})
 
     do_HEAD = do_GET
@@ -46,7 +59,7 @@ class Hub(BaseHTTPRequestHandler):
     def answer(self, body, status, headers):
         self.send_response(status)
         for name, value in (
-            headers | {"Content-Length": len(body), "X-Repo-Commit": COMMIT}
+            headers | {"Content-Length": len(body), "X-Repo-Commit": self.commit}
         ).items():
             self.send_header(name, value)
         self.end_headers()
@@ -74,6 +87,8 @@ def hub(tmp_path, monkeypatch):
     server.files = {file.name: file.read_bytes() for file in (tmp_path / "model").iterdir()}
     server.shards = sorted(name for name in server.files if name.endswith(".safetensors"))
     server.files |= {"pytorch_model.bin": b"pickle", "own.py": b"code", "all_results.json": b"{}"}
+    server.later = {"chat_template.jinja": b"Later: {{ messages[0].content }}"}
+    server.branches, server.moves = {"main": COMMIT, "v2": LATER}, {}
     server.asked, server.failures = [], {}
     address = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setattr(constants, "ENDPOINT", address)
@@ -90,10 +105,63 @@ def hub(tmp_path, monkeypatch):
     server.server_close()
 
 
-def code(name=NAME):
+def code(name=NAME, **options):
     with pytest.raises(model.LabError) as refused:
-        model.load(name)
+        model.load(name, **options)
     return refused.value.code
+
+
+def prompt(name=NAME):
+    return "".join(token.text for token in model.load(name).trace("Hi").source)
+
+
+def cache_as_transformers_does(files):
+    import huggingface_hub
+
+    for file in files:
+        huggingface_hub.hf_hub_download(NAME, file)
+
+
+@pytest.mark.parametrize("revision", ["v2", LATER])
+def test_a_revision_is_named_after_an_at_sign_and_then_needs_no_hub(hub, revision):
+    assert (prompt(f"{NAME}@{revision}"), prompt()) == ("Later: Hi", "Q: Hi A:")
+    hub.asked.clear()
+    assert prompt(f"{NAME}@{revision}") == "Later: Hi" and hub.asked == []
+    assert code(f"{NAME}@v3") == "no_revision"
+
+
+def test_a_branch_that_moves_during_the_download_gives_one_revision(hub):
+    hub.files = dict(sorted(hub.files.items(), reverse=True))  # the template is not the first
+    hub.moves["main"] = LATER
+    assert prompt() == "Q: Hi A:"
+
+
+def test_what_transformers_cached_in_part_is_completed(hub):
+    cache_as_transformers_does(file for file in hub.files if file != "chat_template.jinja")
+    assert prompt() == "Q: Hi A:"
+
+
+def test_what_transformers_cached_in_full_needs_no_hub(hub):
+    cache_as_transformers_does(hub.files)
+    hub.failures["/"] = 502, ""
+    assert prompt() == "Q: Hi A:"
+
+
+def test_pickled_weights_are_fetched_for_the_host_and_never_for_a_visitor(hub):
+    pickled = io.BytesIO()
+    torch.save(tiny("gpt2").state_dict(), pickled)
+    hub.files = {name: data for name, data in hub.files.items() if "safetensors" not in name}
+    hub.files["pytorch_model.bin"] = pickled.getvalue()
+    assert code(from_visitor=True) == "no_safetensors"
+    assert not [path for path in hub.asked if "/resolve/" in path]
+    assert prompt() == "Q: Hi A:" and code(from_visitor=True) == "no_safetensors"
+
+
+@pytest.mark.parametrize("name", ["runs/mnie", "./mnie", "a/b/c", "~/no-such-model", Path("mnie")])
+def test_a_missing_folder_is_never_sent_to_the_hub(hub, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    assert code(name) == "no_folder" and hub.asked == []
 
 
 def test_a_download_has_the_chat_template_and_no_code_and_then_needs_no_hub(hub):

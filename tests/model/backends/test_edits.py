@@ -11,17 +11,22 @@ from numpy.testing import assert_allclose
 
 from attention_lab import model
 from attention_lab.model import LabError
+from attention_lab.model.backends.native import NativeBackend
 from attention_lab.model.backends.tracing import prepare, record
 from attention_lab.model.trace import site
+
+from .test_modern_backend import small
 
 TEXT = "I like tea."
 STACKS = "encoder", "decoder"
 
 
-@pytest.fixture(scope="module", params=["ours", "gpt2", "t5"])
+@pytest.fixture(scope="module", params=["ours", "modern", "gpt2", "t5"])
 def backend(request, bundled):
     if request.param == "ours":
         return bundled
+    if request.param == "modern":
+        return small(bundled)
     from .families import byte_tokenizer, tiny
 
     return model.load(tiny(request.param), tokenizer=byte_tokenizer())
@@ -147,12 +152,15 @@ def test_the_manual_lists_the_names_that_models_have(backend):
     places = {"STACK": [s for s in STACKS if s in backend.info.shapes], "LAYER": layers}
     places |= {"ATTENTION": attention, "SUBLAYER": attention + ffn}
     listed = {"All": set(), "Ours": set(), "Some": set(), "Hub": set()}
+    listed |= {"2017": set(), "Modern": set()}
     for names, who in re.findall(r"^\| (`.*`) \|.*\| (\w+).* \|$", table, re.MULTILINE):
         for name in re.findall("`(.*?)`", names):
             place, _, part = name.partition(".")
             listed[who] |= {f"{each}.{part}" for each in places[place]} if part else {name}
     found = set(backend.forward([(5, 6)], keep=["*"]).tensors)
-    if backend.info.open_blocks:
-        assert found == listed["All"] | listed["Some"] | listed["Ours"]
+    assert found == set(backend.info.tensors)
+    if isinstance(backend, NativeBackend):
+        own = listed["2017" if backend.info.translates else "Modern"]
+        assert found == listed["All"] | listed["Some"] | listed["Ours"] | own
     else:
         assert listed["All"] <= found <= listed["All"] | listed["Some"] | listed["Hub"]

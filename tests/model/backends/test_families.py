@@ -12,12 +12,12 @@ from attention_lab import model
 from attention_lab.model.backends import generation
 from attention_lab.model.trace import SITES, site, softmax
 
-from .families import LAYERS, REFUSED, USUAL, WORKING, byte_tokenizer, saved, tiny
+from .families import LAYERS, REFUSED, USUAL, WORKING, byte_tokenizer, families, saved, tiny
 
 TEXT, TARGET = "The cat sat.", "Katze"
 
 
-@pytest.fixture(scope="module", params=WORKING)
+@pytest.fixture(scope="module", params=families(WORKING))
 def family(request, tmp_path_factory):
     """The backend, loaded from a folder; the untouched network; and the facts."""
     model_type, settings, facts = WORKING[request.param]
@@ -148,7 +148,7 @@ def test_generating_with_the_cache_equals_a_whole_pass_for_each_step(family):
     assert_allclose(*([b.log_probability for b in tree] for tree in (cached, whole)), atol=1e-3)
 
 
-@pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.parametrize("name", families(REFUSED))
 def test_a_family_that_cannot_be_shown_is_refused_with_the_reason(name, tmp_path):
     model_type, settings, reason = REFUSED[name]
     with pytest.raises(model.LabError, match=reason):

@@ -14,12 +14,11 @@ from numpy.testing import assert_allclose
 from attention_lab import model
 from attention_lab.model import LabError
 from attention_lab.model.backends.tracing import prepare, record
-from tests.conftest import BERT, GPT2, SMOL, T5, hub_model, labels
+from tests.conftest import BERT, GPT2, SMOL, SST2, T5, hub_model, labels
 
 from .families import byte_tokenizer, tiny, transformers
 
 TEXT, TARGET = "The cat sat on the mat, unhappily.", "Die Katze saß."
-SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def marian_tokenizer(folder):
@@ -85,7 +84,7 @@ def test_weights_and_logits_equal_eager_attention(get, name):
     if backend.info.translates:
         inputs["labels"] = tokenizer(text_target=TARGET, return_tensors="pt").input_ids
     theirs = eager(**inputs, output_attentions=True)
-    trace = backend.trace(TEXT, TARGET if backend.info.translates else None)
+    trace = backend.trace(TEXT, TARGET if backend.info.translates else None, chat=False)
     assert [token.id for token in trace.source] == inputs.input_ids[0].tolist()
     assert_allclose(trace.logits, theirs.logits[0], atol=1e-5, rtol=0)
     for kind, ours in trace.attention.items():
@@ -101,7 +100,7 @@ def test_weights_and_logits_equal_eager_attention(get, name):
 @pytest.mark.parametrize("beam", [1, 3])
 def test_reusing_keys_and_values_equals_a_full_pass_for_each_step(get, name, beam):
     backend = get(name)
-    source = backend.tokenizer.encode("The cat")
+    source = backend.tokenizer.encode("The cat", chat=False)
 
     def uncached(outputs):
         return np.stack([record(backend, [source], [(*ids, 0)])[0].logits[-1] for ids in outputs])
@@ -117,8 +116,8 @@ def test_reusing_keys_and_values_equals_a_full_pass_for_each_step(get, name, bea
 @pytest.mark.parametrize("name", EVERY_KIND)
 def test_padding_changes_nothing_until_its_mask_is_off(get, name):
     backend = get(name)
-    short = prepare(backend, "The cat", "sat" if backend.info.has_decoder else None)
-    long = prepare(backend, TEXT, TARGET)
+    short = prepare(backend, "The cat", "sat" if backend.info.has_decoder else None, chat=False)
+    long = prepare(backend, TEXT, TARGET, chat=False)
     sources, outputs = zip(short, long, strict=True)
     alone = record(backend, sources[:1], outputs[:1])[0].logits
     assert_allclose(record(backend, sources, outputs)[0].logits[: len(alone)], alone, atol=2e-3)
@@ -162,9 +161,12 @@ def test_switching_a_head_off_equals_zeroing_its_slice_of_w_o(get, name, w_o, he
     )
     weight[head_slice] = 0
     expected = eager(**tokenizer(TEXT, return_tensors="pt")).logits[0]
-    assert_allclose(backend.trace(TEXT, off=[f"{kind}.1.2"]).logits, expected, atol=1e-5)
+    assert_allclose(
+        backend.trace(TEXT, off=[f"{kind}.1.2"], chat=False).logits, expected, atol=1e-5
+    )
 
 
+@pytest.mark.slow
 def test_a_sentence_pair_equals_transformers(get):
     eager, tokenizer = reference(get(BERT))
     expected = eager(**tokenizer("It rains.", "I stay.", return_tensors="pt")).logits[0]
@@ -191,6 +193,7 @@ def test_marians_target_is_labelled_by_its_own_vocabulary(get):
     assert ("".join(token.text for token in trace.source).strip(), trace.output) == (TEXT, TARGET)
 
 
+@pytest.mark.slow
 def test_byte_tokens_are_labelled_as_parts_of_their_character(get):
     assert labels(get(GPT2).trace("我爱").source) == [
         "我(1/2)",
@@ -201,6 +204,7 @@ def test_byte_tokens_are_labelled_as_parts_of_their_character(get):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("expression", "answer"),
     [("king - man + woman", "queen"), ("father + (female - male)", "mother")],
@@ -219,11 +223,13 @@ def test_threads_equal_serial(get):
         assert all((logits == run(n)).all() for n, logits in enumerate(pool.map(run, range(24))))
 
 
+@pytest.mark.slow
 def test_a_gated_network_costs_three_matrices(get):
     between, alone = get(SMOL).info.layer_cost(np.array([1, 3072]))
     assert alone[0] == 3_538_944 and between[1] == alone[1]
 
 
+@pytest.mark.slow
 def test_a_classifier_keeps_its_head_and_its_labels(get):
     backend = get(SST2)
     negative, positive = backend.trace("The plot was dull, but the acting was wonderful.").logits[0]
@@ -231,19 +237,21 @@ def test_a_classifier_keeps_its_head_and_its_labels(get):
     assert positive - negative == pytest.approx(8.534, abs=1e-3)
 
 
-def test_a_chat_template_is_used_only_when_asked_for(get):
+@pytest.mark.slow
+def test_a_chat_template_is_used_unless_it_is_declined(get):
     backend, question = get(SMOL), "What is the capital of France?"
-    answer = backend.generate(question, chat=True)
+    answer = backend.generate(question)
     assert (answer.text, answer.finished) == ("The capital of France is Paris.", True)
     message = {"role": "user", "content": question}
     prompt = reference(backend)[1].apply_chat_template([message], add_generation_prompt=True)
     expected = [*prompt["input_ids"], *answer.ids]
     assert ids(backend.trace(question, answer)) == expected
-    assert ids(backend.trace(question, answer.text, chat=True)) == expected[:-1]
-    assert "".join(token.text for token in backend.trace(question).source) == question
+    assert ids(backend.trace(question, answer.text)) == expected[:-1]
+    assert "".join(token.text for token in backend.trace(question, chat=False).source) == question
     assert ids(get(GPT2).trace(question, chat=True)) == ids(get(GPT2).trace(question))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prompt", ["It is unbeliev", "def f(x):\n    if x:\n"])
 def test_a_generation_is_traced_token_for_token(get, prompt):
     backend = get(GPT2)

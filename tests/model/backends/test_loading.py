@@ -125,7 +125,9 @@ def test_a_folder_that_cannot_be_shown_is_refused_with_its_cause(tmp_path, monke
     (tmp_path / "config.json").write_text(json.dumps(remote), "utf-8")
     assert "code of its own" in str(refusal(tmp_path)) and not (tmp_path / "ran").exists()
     (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
-    assert refusal(tmp_path).code == "no_safetensors"
+    assert refusal(tmp_path, from_visitor=True).code == "no_safetensors"
+    (tmp_path / "pytorch_model.bin").unlink()
+    assert refusal(tmp_path).code == "no_weights"
     (tmp_path / "config.json").rename(tmp_path / "adapter_config.json")
     assert refusal(tmp_path).code == "adapter"
 
@@ -136,6 +138,40 @@ def test_a_folder_that_cannot_be_shown_is_refused_with_its_cause(tmp_path, monke
     assert refusal(saved(tiny("gpt2"), tmp_path / "large")).code == "memory"
 
 
+class Payload:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_pickled_weights_are_opened_as_tensors_and_nothing_in_them_is_run(tmp_path):
+    network = tiny("gpt2")
+    (saved(network, tmp_path) / "model.safetensors").unlink()
+    torch.save(network.state_dict(), tmp_path / "pytorch_model.bin")
+    expected = network(**inputs()).logits[0]
+    assert_allclose(model.load(tmp_path).trace(TEXT).logits, expected, atol=1e-5)
+
+    (saved(network, tmp_path / "other") / "model.safetensors").unlink()
+    torch.save({"weight": Payload(tmp_path / "ran")}, tmp_path / "other" / "pytorch_model.bin")
+    assert refusal(tmp_path / "other").code == "unsupported" and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("file", ["config.json", "tokenizer_config.json", "generation_config.json"])
+def test_deeply_nested_settings_are_refused(file, tmp_path):
+    deep = '{"model_type": "gpt2", "a": ' + "[" * 100_000 + "]" * 100_000 + "}"
+    (saved(tiny("gpt2"), tmp_path) / file).write_text(deep, "utf-8")
+    assert refusal(tmp_path).code == "deep_file"
+
+
+def test_the_caller_is_told_a_models_size_before_it_is_read(tmp_path):
+    network, sizes = tiny("gpt2"), []
+    model.load(saved(network, tmp_path), make_room=sizes.append)
+    assert sizes == [4 * network.num_parameters()]
+
+
+@pytest.mark.slow
 def test_importing_and_loading_change_no_setting_and_print_nothing(tmp_path):
     program = """
 import logging, sys, transformers, huggingface_hub.utils

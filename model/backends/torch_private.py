@@ -1,0 +1,23 @@
+"""All that we use of torch's private interfaces. A test of each fails if a new release drops it."""
+
+import torch
+from torch import Tensor, nn
+from torch.utils.weak import WeakIdKeyDictionary
+
+__all__ = ["WeakIdKeyDictionary", "quick_linear", "quick_linear_available", "uncompiled"]
+
+
+def uncompiled(module: nn.Module) -> nn.Module:
+    """The module inside the result of `torch.compile`; any other module itself."""
+    return getattr(module, "_orig_mod", module)
+
+
+def quick_linear_available() -> bool:
+    """Whether torch multiplies with MKL here, and has oneDNN's operator to use in its place."""
+    has_both = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    return bool(has_both) and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
+def quick_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """x Wᵀ + b by the operator that `torch.compile` uses. It takes float32, and has no gradient."""
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
