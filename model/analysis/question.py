@@ -38,7 +38,7 @@ class Question:
         if self.versus is not None:
             return row[:, self.answer] - row[:, self.versus]
         if not self.against_mean or row.size(1) == 1:
-            return row[:, 0]
+            return row[:, self.answer]
         return row[:, self.answer] - row.mean(dim=1)
 
 

@@ -44,9 +44,9 @@ def test_its_outputs_are_shown_as_its_kind_requires(kind, shown):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_mean_logit_is_taken_off_only_under_a_softmax(kind):
     backend, logits, _ = classifier(kind)
-    answer = None if kind == "regression" else "LABEL_0"
+    answer = None if kind == "regression" else "LABEL_2"
     found = model.explain(backend, PAIR[0], answer, target=PAIR[1], method="occlusion")
-    expected = logits[0] - logits.mean() if kind == "one" else logits[0]
+    expected = logits[-1] - logits.mean() if kind == "one" else logits[-1]
     assert found.score == pytest.approx(float(expected), abs=1e-5)
 
 
