@@ -78,13 +78,13 @@ def arrows(
 def rotations(
     starts: np.ndarray,
     ends: np.ndarray,
-    labels: tuple[Sequence[str], Sequence[str]],
+    labels: Sequence[str],
     *,
     title: str,
     x_title: str,
     y_title: str,
 ) -> Spec:
-    """Pairs of points on the unit circle, each pair with the wedge between them."""
+    """Pairs of points on the unit circle, each with its wedge and with a label at its start."""
     turn = np.linspace(0, 2 * np.pi, 100)
     circle = {"x": np.sin(turn), "y": np.cos(turn), "line": {"color": "#8886"}, "hoverinfo": "skip"}
     data: list[Spec] = [{"type": "scatter", "mode": "lines", **circle}]
@@ -97,13 +97,10 @@ def rotations(
         data.append(
             _points(pair, ["", ""], colour, hovertemplate="%{x:.3f}, %{y:.3f}<extra></extra>")
         )
-        names = [labels[0][i], labels[1][i]]
-        text = {
-            "mode": "text",
-            "textposition": "middle center",
-            "textfont": {"color": colour, "size": 17},
-        }
-        data.append(_points(1.17 * pair, names, colour, **text))
+        outwards = "top" if start[1] > 0 else "bottom"
+        outwards += " center" if abs(start[0]) < 0.3 else " right" if start[0] > 0 else " left"
+        text = {"mode": "text", "textposition": outwards, "textfont": {"size": 17}}
+        data.append(_points(1.08 * start[None], [labels[i]], colour, **text))
         notes.append(_arrow(start, end, colour))
     span: Spec = {"range": (-1.35, 1.35), "constrain": "domain"}
     xaxis, yaxis = style.axis(x_title, **span), style.axis(y_title, **span, scaleanchor="x")

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...model import Backend, LabError, Transformer
+from ...model import Backend, LabError
 from ...model.text import embeddings
 from ...model.text.embeddings import Answer, Embeddings, Ranking, Term
 from ..figures import charts, vectors
 from ..figures.matrix import matrix
-from .common.course import BUNDLED, catalogue
+from .common.course import catalogue
 from .common.lesson import Lesson
-from .common.page import Page
+from .common.page import LessonPage
 
 _MOST_WORDS, _MOST_CHARACTERS = 40, 2000
 _USUAL_WORDS = ("cat", "dog", "tea", "coffee", "Monday", "Friday", "猫", "茶")
@@ -21,8 +21,7 @@ _COSINE = r"\cos(a, b) = \frac{a \cdot b}{\lVert a \rVert\,\lVert b \rVert}"
 
 def tokens(lesson: Lesson) -> None:
     t = lesson.t
-    source = lesson.backend.tokenizer.encode(lesson.text, chat=lesson.chat)
-    pieces = lesson.run(source, ()).source
+    pieces = lesson.run(lesson.source(), ()).source
     labels, ids = [piece.label for piece in pieces], [piece.id for piece in pieces]
     table = lesson.backend.embeddings.table
     figure = matrix(
@@ -32,11 +31,14 @@ def tokens(lesson: Lesson) -> None:
         title=t("rows_of_table", rows=len(table), columns=table.shape[1]),
         row_title=t("token"),
         column_title=t("dimension"),
+        height=420,
     )
     with lesson.answer():
         lesson.chips(labels, ids, faint=[i for i, piece in enumerate(pieces) if piece.special])
         lesson.figure("vectors", figure)
-    code = [Transformer.embed] if lesson.info.open_blocks else lesson.backend.code("stack")
+    if _knows_english(lesson.backend.embeddings):
+        lesson.reword(tries={"try_rare": {"text": "Photosynthesis is unbelievable 🙂"}})
+    code = lesson.backend.code("stack")[:1]
     lesson.explain(
         r"x_i = E[\mathrm{id}_i], \qquad E \in \mathbb{R}^{|V| \times d_{\mathrm{model}}}", *code
     )
@@ -47,31 +49,43 @@ def similar(lesson: Lesson) -> None:
     known = [word for word in _USUAL_WORDS if word in space or word.lower() in space]
     usual = known if len(known) > 2 else space.words[: len(_USUAL_WORDS)]
     with lesson.row():
-        typed = lesson.text_box("words", t("words"), " ".join(usual), resets=("word",))
+        typed = lesson.text_box("words", t("words"), " ".join(usual))
         terms = _terms(space, typed)
         names = [term.word for term in terms]
         measure = lesson.tabs("measure", t("measure"), {"dot": t("dot"), "cosine": t("cosine")})
-        word = terms[lesson.select("word", t("neighbours_of"), dict(enumerate(names)), width=260)]
+        options = dict(enumerate(names))
+        word = terms[lesson.select("word", t("neighbours_of"), options, reset_by=("words",))]
     rows = np.stack([term.vector for term in terms])
     left, middle, right = lesson.columns(2, 1, 1)
     with left:
         values = rows @ rows.T if measure == "dot" else embeddings.cosines(rows)
-        lesson.figure("pairs", matrix(values, names, names, scale="signed", title=t(measure)))
+        figure = matrix(values, names, names, scale="signed", title=t(f"{measure}_of_pairs"))
+        lesson.figure("pairs", figure)
     chinese = space.nearest(word.vector, 8, without=[word], chinese=True)
     others = space.nearest(word.vector, 8, without=[word], chinese=False)
     with middle:
-        _ranking(lesson, "nearest", others, t("not_in_chinese" if chinese else "nearest"))
+        _ranking(lesson, "nearest", others, t("nearest", word=word.word))
     with right:
-        _ranking(lesson, "chinese", chinese, t("in_chinese"))
+        _ranking(lesson, "chinese", chinese, t("in_chinese", word=word.word))
     _say_pieces(lesson, terms)
     _say_if_borrowed(lesson)
+    if not _knows_english(space):
+        lesson.reword(look="look_at_own_tokens")
+    elif measure == "cosine":
+        lesson.reword(look="look_at_cosines")
+    else:
+        lesson.reword(tries={"try_opposites": {"words": "hot cold big small red blue"}})
     lesson.explain(rf"a \cdot b = \sum_i a_i b_i, \qquad {_COSINE}", Embeddings.nearest)
 
 
 def arithmetic(lesson: Lesson) -> None:
     t, space, presets = lesson.t, lesson.backend.embeddings, catalogue("examples")["analogies"]
+    if not _knows_english(space):
+        presets = []
+        lesson.reword(look="look_at_own_sum", question="own_sum")
+    usual = presets[0]["sum"] if presets else _own_sum(space, "{} - {} + {}")
     with lesson.row():
-        expression = lesson.text_box("sum", t("sum"), presets[0]["sum"])
+        expression = lesson.text_box("sum", t("sum"), usual)
         expected = lesson.text_box("expect", t("expect"), width=220).strip()
         exclude = lesson.toggle("exclude", t("exclude"), True)
     answer = lesson.compute(_solve, lesson.backend, expression, keep_inputs=not exclude)
@@ -94,6 +108,8 @@ def arithmetic(lesson: Lesson) -> None:
         for preset in presets:
             label = preset["sum"].replace("-", "−")
             lesson.button(label, {"sum": preset["sum"], "expect": preset["answer"]})
+    if exclude:
+        lesson.reword(tries={"try_inputs": {"sum": expression, "exclude": False}})
     lesson.explain(
         rf"\arg\max_w\ \cos(E_w,\ E_a - E_b + E_c), \qquad {_COSINE}",
         Embeddings.solve,
@@ -104,6 +120,12 @@ def arithmetic(lesson: Lesson) -> None:
 
 def direction(lesson: Lesson) -> None:
     t, space, example = lesson.t, lesson.backend.embeddings, catalogue("examples")["direction"]
+    if _knows_english(space):
+        jobs = {"direction": "she - he", "along": "king queen nurse doctor teacher driver"}
+        lesson.reword(tries={"try_jobs": jobs})
+    else:
+        example = {"sum": _own_sum(space, "{} - {}"), "words": " ".join(space.words[:10])}
+        lesson.reword(note="own_direction_note")
     with lesson.row():
         expression = lesson.text_box("direction", t("direction"), example["sum"], width=320)
         terms = _terms(space, lesson.text_box("along", t("words"), example["words"]))
@@ -121,6 +143,16 @@ def direction(lesson: Lesson) -> None:
     _say_pieces(lesson, [*answer.terms, *terms])
     _say_if_borrowed(lesson)
     lesson.explain(r"\frac{E_w \cdot d}{\lVert d \rVert}", embeddings.along)
+
+
+def _knows_english(space: Embeddings) -> bool:
+    """False of a model that was trained on a made-up task, or on other languages."""
+    return all(word in space for word in ("the", "go", "went"))
+
+
+def _own_sum(space: Embeddings, pattern: str) -> str:
+    """An example for a model that knows no English, made of its first words."""
+    return pattern.format(*space.words[:3], *"abc")
 
 
 def _solve(backend: Backend, expression: str, keep_inputs: bool) -> Answer:
@@ -201,10 +233,7 @@ def _say_if_borrowed(lesson: Lesson) -> None:
         lesson.say(lesson.t("borrowed", name=name))
 
 
-PAGE = Page(
+PAGE = LessonPage(
     views={"tokens": tokens, "similar": similar, "arithmetic": arithmetic, "direction": direction},
-    tries=(
-        {"text": "Photosynthesis is unbelievable 🙂"},
-        {"model": BUNDLED, "view": "arithmetic", "sum": "king - man + woman", "expect": "queen"},
-    ),
+    more=("direction",),
 )

@@ -15,7 +15,7 @@ from ..figures.matrix import matrix
 from ..figures.payload import Drawing
 from .common import formulas, pickers
 from .common.lesson import Lesson
-from .common.page import Page
+from .common.page import LessonPage
 
 _BY_HAND = {
     "x": "1 0 1 0\n0 2 0 1\n1 1 0 0",
@@ -34,7 +34,7 @@ def _vectors(values: np.ndarray, title: str, **options: Any) -> Drawing:
 def steps(lesson: Lesson) -> None:
     t, trace = lesson.t, lesson.trace(keep=("*.x",))
     with lesson.row():
-        kind = pickers.kind(lesson)
+        kind = pickers.kind(lesson, "encoder")
         layer, head = pickers.head(lesson, trace, kind)
         seen = trace.attention[kind]
         # Only a decoder's last token sees every key.
@@ -43,7 +43,7 @@ def steps(lesson: Lesson) -> None:
     x = trace.tensors[f"{site(kind, layer)}.x"][row]
     q, k, v = seen.q[layer, head, row], seen.k[layer, head], seen.v[layer, head]
     weights, largest = seen.weights[layer, head, row], abs(v).max()
-    by_key: dict[str, Any] = {"rows": seen.columns, "column_title": t("dimension"), "height": 340}
+    by_key: dict[str, Any] = {"rows": seen.columns, "column_title": t("dimension"), "height": 310}
 
     left, middle, right = lesson.columns(2, 1.5, 2)
     with left:
@@ -72,6 +72,9 @@ def steps(lesson: Lesson) -> None:
         lesson.say(t("grouped", first=first_sharer, last=first_sharer + sharers - 1))
     if lesson.info.positions == "rotary":
         lesson.say(t("rotated"))
+    if kind == "cross":
+        lesson.reword(note="cross_note")
+    lesson.reword(tries={"try_hand": {"view": "hand"}})
     lesson.explain(formulas.attention(lesson.info, kind), *lesson.backend.code("attention"))
 
 
@@ -85,7 +88,8 @@ def _scores_table(lesson: Lesson, seen: Attention, layer: int, head: int, row: i
         columns[t("capped")] = step.scaled[row]
     if seen.bias and seen.bias[layer].any():
         columns[t("biased")] = step.biased[row]
-    columns[t("masked")] = step.masked[row]
+    if not seen.allowed[layer].all():
+        columns[t("masked")] = step.masked[row]
     rows = [
         [label, *(_signed(numbers[key]) for numbers in columns.values()), markup.weight(weight)]
         for key, (label, weight) in enumerate(zip(seen.columns, step.weights[row], strict=True))
@@ -103,7 +107,7 @@ def _signed(number: float) -> str:
 def split(lesson: Lesson) -> None:
     t, trace = lesson.t, lesson.trace()
     with lesson.row():
-        kind = pickers.kind(lesson)
+        kind = pickers.kind(lesson, "encoder")
         layer, head = pickers.head(lesson, trace, kind)
         wrong = lesson.toggle("wrong", t("wrong"))
     seen = trace.attention[kind]
@@ -142,8 +146,15 @@ def split(lesson: Lesson) -> None:
         lesson.figure("mixed", _vectors(concat @ w_o, title, rows=labels, height=235))
     if wrong:
         lesson.say(t("lower_are_real"), small=True)
+        lesson.reword(look="look_at_wrong_split")
+    else:
+        lesson.reword(tries={"try_wrong": {"wrong": True}})
+    if lesson.info.kv_heads < heads:
+        lesson.say(t("fewer_keys", groups=lesson.info.kv_heads, heads=heads), small=True)
+    if lesson.info.positions == "rotary":
+        lesson.say(t("rotated"), small=True)
     code = lesson.backend.code("attention")[-1:]
-    if lesson.info.open_blocks:
+    if lesson.info.has("concat"):
         code = [split_heads, *code]
     lesson.explain(
         r"\mathrm{MultiHead} = \mathrm{Concat}(\mathrm{head}_0, \dots, \mathrm{head}_{h-1})\,W^O",
@@ -156,7 +167,10 @@ def by_hand(lesson: Lesson) -> None:
     for column, (name, usual) in zip(lesson.columns(1, 1, 1, 1), _BY_HAND.items(), strict=True):
         with column:
             typed[name] = lesson.lines(name, t(f"type_{name}"), usual, 140)
-    causal = lesson.toggle("causal", t("causal"))
+    below_x, *below_matrices = lesson.columns(1, 1, 1, 1)
+    with below_x:
+        lesson.say(t("hand_rows"), small=True)
+        causal = lesson.toggle("causal", t("causal"))
     x, w_q, w_k, w_v = (_numbers(lesson, name, text) for name, text in typed.items())
     result = simulations.tiny_head(x, w_q, w_k, w_v, causal)
     tokens, colours = ["A", "B", "C"], {"q": style.QUERY, "k": style.KEY, "v": style.VALUE}
@@ -169,14 +183,14 @@ def by_hand(lesson: Lesson) -> None:
             scale="weight" if part == "weights" else "signed",
             allowed=result["mask"] if part in ("masked", "weights") else None,
             digits=3 if part in ("weights", "output") else "exact",
-            title=t(f"hand_{part}"),
+            title=t("hand_scaled" if part == "masked" and not causal else f"hand_{part}"),
             title_colour=colours.get(part),
             colour_bar=False,
-            height=160,
+            height=130,
         )
         lesson.figure(part, figure)
 
-    for column, part in zip(lesson.columns(1, 1, 1), "qkv", strict=True):
+    for column, part in zip(below_matrices, "qkv", strict=True):
         with column:
             show(part)
     with lesson.answer():
@@ -184,6 +198,7 @@ def by_hand(lesson: Lesson) -> None:
         for column, part in zip(lesson.columns(1, 1, 1, 1.2), parts, strict=True):
             with column:
                 show(part)
+    lesson.reword(tries={"try_zeros": {"wq": "\n".join(["0 0 0 0"] * 4)}})
     lesson.explain(formulas.ATTENTION, simulations.tiny_head, attention)
 
 
@@ -204,7 +219,7 @@ def _numbers(lesson: Lesson, name: str, typed: str) -> np.ndarray:
 
 def why_scale(lesson: Lesson) -> None:
     t, sizes = lesson.t, [2**power for power in range(11)]
-    d_k = lesson.steps("d_k", "d_k", sizes, 64)
+    d_k = lesson.steps("d_k", t("d_k"), sizes, 64)
     samples = {
         t(name): {size: lesson.compute(simulations.sample_scores, size, scaled) for size in sizes}
         for name, scaled in (("with", True), ("without", False))
@@ -216,7 +231,9 @@ def why_scale(lesson: Lesson) -> None:
                 name: (sizes, [getattr(sample, measure) for sample in by_size.values()])
                 for name, by_size in samples.items()
             }
-            chart = charts.lines(series, title=t(measure), x_title="d_k", log="xy", marks={d_k: ""})
+            chart = charts.lines(
+                series, title=t(measure), x_title=t("d_k"), log="xy", marks={d_k: ""}
+            )
             with column:
                 lesson.figure(measure, chart)
         with middle:
@@ -232,15 +249,18 @@ def why_scale(lesson: Lesson) -> None:
             lesson.figure("example", chart)
         scaled, unscaled = (by_size[d_k].variance for by_size in samples.values())
         lesson.say(t("measured", d_k=d_k, scaled=scaled, unscaled=unscaled))
+    if not lesson.info.scaled:
+        lesson.say(t("unscaled"), small=True)
+    lesson.reword(tries={"try_few": {"d_k": 2}} if d_k == 1024 else {"try_many": {"d_k": 1024}})
     lesson.explain(
-        r"\mathrm{E}[q \cdot k] = 0, \quad \mathrm{Var}(q \cdot k) = d_k, \quad "
-        r"\frac{\partial p_i}{\partial s_j} = p_i(\delta_{ij} - p_j)",
+        r"\mathrm{Var}(q \cdot k) = d_k, \qquad "
+        r"\mathrm{Var}\!\left(\frac{q \cdot k}{\sqrt{d_k}}\right) = 1",
         simulations.sample_scores,
     )
 
 
-PAGE = Page(
-    views={"steps": steps, "split": split, "hand": by_hand, "scale": why_scale},
-    tries=({"view": "split", "wrong": True}, {"view": "scale", "d_k": 1024}),
+PAGE = LessonPage(
+    views={"steps": steps, "hand": by_hand, "scale": why_scale, "split": split},
+    more=("split",),
     takes_forced=True,
 )

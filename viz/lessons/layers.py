@@ -1,22 +1,28 @@
 """What surrounds attention: Add & Norm, the feed-forward network and the residual stream."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ...model import Backend, Trace
 from ...model.analysis import experiments, predictions, simulations
 from ...model.decoding import Ids
-from ...model.transformer import DecoderLayer, EncoderLayer, FeedForward
+from ...model.modern import SwiGLU
+from ...model.transformer import FeedForward
 from ..figures import charts, style
 from ..figures.diagram import Block, Stack, architecture
 from ..figures.matrix import matrix
-from .common import pickers
-from .common.course import BUNDLED
+from .common import examples, pickers
+from .common.course import BUNDLED, BUNDLED_LLM
+from .common.elements import INPUT
 from .common.lesson import Lesson
-from .common.page import Page
+from .common.page import LessonPage
 
-_NORM = r"\mathrm{LayerNorm}(z) = \gamma \odot \frac{z - \mu}{\sqrt{\sigma^2 + \epsilon}} + \beta"
+_NORMS = {
+    "layer": r"\mathrm{LayerNorm}(z) = "
+    r"\gamma \odot \frac{z - \mu}{\sqrt{\sigma^2 + \epsilon}} + \beta",
+    "rms": r"\mathrm{RMSNorm}(z) = \gamma \odot \frac{z}{\sqrt{\mathrm{mean}(z^2) + \epsilon}}",
+}
+_RELU_NETWORK = r"\mathrm{FFN}(x) = \max(0,\ xW_1 + b_1)\,W_2 + b_2"
+_GATED_NETWORK = r"\mathrm{FFN}(x) = \big(\mathrm{SiLU}(xW_{gate}) \odot xW_{up}\big)\,W_{down}"
 _BLOCKS = {
     "post": r"NORM\big(x + \mathrm{Sublayer}(x)\big)",
     "pre": r"x + \mathrm{Sublayer}\big(NORM(x)\big)",
@@ -26,44 +32,84 @@ _BLOCKS = {
 }
 _STREAM = ("*coder.input", "*coder.[0-9]*.output")  # what `Trace.hidden` reads
 _LENS_TOKENS = 14
+_LENS_BESIDE_CHART = 7  # columns; with more, the chart goes below
 
 
 def block(lesson: Lesson) -> None:
-    if not lesson.info.open_blocks:
+    t, parts = lesson.t, ("residual", "update", "sum", "normed")
+    if not lesson.info.has(*parts):
         _whole_layer(lesson)
         return
-    t, parts = lesson.t, ("residual", "update", "sum", "normed")
     trace = lesson.trace(keep=tuple(f"*.{part}" for part in parts))
     with lesson.row():
         stack, layer = _place(lesson)
-        names = ["self", "cross", "ffn"] if stack == "decoder" else ["self", "ffn"]
+        names = ["self", "ffn"]
+        if stack == "decoder" and lesson.info.translates:
+            names.insert(1, "cross")
         sublayer = lesson.tabs("sublayer", t("sublayer"), {n: t(f"sub_{n}") for n in names})
         token = _token(lesson, trace, stack)
     name = f"{stack}.{layer}.{sublayer}"
     residual, update, total, normed = (trace.tensors[f"{name}.{part}"][token] for part in parts)
-    learnt = lesson.backend.weights.norm(name)
-    assert learnt
-    standard = simulations.standardise(residual if lesson.info.pre_norm else total, axis=-1).values
-    norm = {"standard": standard, "gain": learnt.gain, "bias": learnt.bias, "normed": normed}
     add = {"update": update, "sum": total}
     if lesson.info.pre_norm:
-        rows = {"residual": residual, **norm, **add}
+        rows = {"residual": residual, **_norm_steps(lesson, name, residual, normed), **add}
+        lesson.reword(look="look_at_pre_norm")
     else:
-        rows = {"residual": residual, **add, **norm}
-    left, right = lesson.columns(3, 1)
+        rows = {"residual": residual, **add, **_norm_steps(lesson, name, total, normed)}
+
+    left, right = lesson.columns(5, 2)
     with left:
-        values, labels = np.stack(list(rows.values())), [t(row) for row in rows]
-        figure = matrix(values, labels, scale="signed", column_title=t("dimension"), height=440)
+        values = np.stack(list(rows.values()))
+        figure = matrix(
+            values,
+            [t(row) for row in rows],
+            scale="signed",
+            limit=float(np.percentile(abs(values), 99)),
+            title=t(
+                "block_title",
+                token=trace.attention[stack].queries[token].label,
+                stack=t(stack),
+                layer=layer,
+                sublayer=t(f"sub_{sublayer}"),
+            ),
+            column_title=t("dimension"),
+            height=430,
+        )
         lesson.figure("block", figure)
     with right:
-        numbers = [[t(row), f"{x.mean():z.2f}", f"{x.var():.2f}"] for row, x in rows.items()]
-        lesson.table(numbers, ["", t("mean"), t("variance")])
-    formula = rf"{_block_formula(lesson)}, \qquad {_NORM}"
-    lesson.explain(formula, *_layer_code(lesson, stack), simulations.standardise)
+        _sizes_table(lesson, rows)
+    if lesson.info.norm == "rms":
+        lesson.reword(note="rms_note")
+    lesson.reword(tries={"try_ffn": {"view": "ffn"}})
+    formula = rf"{_block_formula(lesson)}, \qquad {_NORMS[lesson.info.norm]}"
+    lesson.explain(formula, *lesson.backend.code("layer"))
+
+
+def _norm_steps(
+    lesson: Lesson, name: str, x: np.ndarray, normed: np.ndarray
+) -> dict[str, np.ndarray]:
+    """From x, which a sublayer's norm was given, to `normed`, which it returned."""
+    learnt = lesson.backend.weights.norm(name)
+    assert learnt
+    if not learnt.centred:
+        rescaled = x / np.sqrt(np.mean(x**2) + learnt.eps)
+        return {"rescaled": rescaled, "gain": learnt.gain, "rms_normed": normed}
+    standard = (x - x.mean()) / np.sqrt(x.var() + learnt.eps)
+    return {"standard": standard, "gain": learnt.gain, "bias": learnt.bias, "normed": normed}
+
+
+def _sizes_table(lesson: Lesson, rows: dict[str, np.ndarray]) -> None:
+    """Each row's mean, and the measure of size that this model's norm brings to 1."""
+    t, is_rms = lesson.t, lesson.info.norm == "rms"
+    numbers = [
+        [t(row), f"{x.mean():z.2f}", f"{np.sqrt(np.mean(x**2)) if is_rms else x.var():.2f}"]
+        for row, x in rows.items()
+    ]
+    lesson.table(numbers, ["", t("mean"), t("rms" if is_rms else "variance")])
 
 
 def _whole_layer(lesson: Lesson) -> None:
-    """For a model whose blocks are closed to the probe: one token from layer to layer."""
+    """For a model whose sublayers cannot be recorded: one token from layer to layer."""
     t, trace = lesson.t, lesson.trace(keep=_STREAM)
     with lesson.row():
         stack, layer = _place(lesson)
@@ -76,12 +122,16 @@ def _whole_layer(lesson: Lesson) -> None:
         scale="signed",
         limit=float(np.percentile(abs(rows), 99)),
         column_title=t("dimension"),
-        height=340,
+        height=400,
     )
     lesson.figure("block", figure)
     lesson.say(t("closed_block"))
-    lesson.reword(look="look_at_layer", note="rms_note" if lesson.info.norm == "rms" else None)
-    lesson.explain(_block_formula(lesson), *_layer_code(lesson, stack))
+    lesson.reword(
+        look="look_at_layer",
+        note="rms_note" if lesson.info.norm == "rms" else None,
+        tries={"try_inside": {"model": BUNDLED}},
+    )
+    lesson.explain(_block_formula(lesson), *lesson.backend.code("layer"))
 
 
 def norms(lesson: Lesson) -> None:
@@ -119,7 +169,10 @@ def norms(lesson: Lesson) -> None:
                 [t("first_cell"), *(f"{each.values.flat[0]:z.3f}" for each in both)],
             ]
             lesson.table(rows, [t("padding_short"), "+0", f"+{extra}"])
-    lesson.explain(_NORM, simulations.standardise)
+    if lesson.info.norm == "rms":
+        lesson.say(t("uses_rms"), small=True)
+    lesson.reword(tries={"try_padding": {"padding": 12}} if wanted < 12 else {})
+    lesson.explain(_NORMS["layer"], simulations.standardise)
 
 
 def _padded(backend: Backend, sources: tuple[Ids, ...], extra: int) -> tuple[np.ndarray, list[str]]:
@@ -162,67 +215,109 @@ def order(lesson: Lesson) -> None:
             height=440,
         )
         lesson.figure("lengths", chart)
-    lesson.explain(_block_formula(lesson), *_layer_code(lesson, stack))
+    other = {"try_post": BUNDLED} if lesson.info.pre_norm else {"try_pre": BUNDLED_LLM}
+    lesson.reword(tries={key: {"model": name} for key, name in other.items()})
+    lesson.explain(_block_formula(lesson), *lesson.backend.code("layer"))
 
 
 def feed_forward(lesson: Lesson) -> None:
-    lesson.needs(lesson.info.open_blocks, "open_blocks")
-    t, trace = lesson.t, lesson.trace(keep=("*.ffn.*",))
+    t, gated = lesson.t, lesson.info.gated
+    lesson.reword(tries={"try_inside": {"model": BUNDLED}})
+    lesson.needs(lesson.info.has("ffn.hidden"), "hidden_units")
+    trace = lesson.trace(keep=("*.ffn.*",))
     with lesson.row():
         stack, layer = _place(lesson)
     hidden = trace.tensors[f"{stack}.{layer}.ffn.hidden"]
-    active = hidden[hidden > 0]
+    is_on = trace.tensors[f"{stack}.{layer}.ffn.{'gate' if gated else 'hidden'}"] > 0
+    sizes = abs(hidden[is_on])
     labels = [token.label for token in trace.attention[stack].queries]
     left, right = lesson.columns(3, 1)
     with left:
         figure = matrix(
             hidden,
             labels,
-            scale="positive",
-            limit=float(np.percentile(active, 90)) if active.size else None,
-            title=t("activations"),
+            scale="signed" if gated else "positive",
+            limit=float(np.percentile(sizes, 90)) if sizes.size else None,
+            title=t("gated_units" if gated else "activations"),
             column_title=t("unit"),
-            height=420,
+            height=410,
         )
         lesson.figure("hidden", figure)
     with right:
         chart = charts.bars(
             labels,
-            {"": (hidden > 0).mean(axis=1)},
-            title=t("active"),
+            {"": is_on.mean(axis=1)},
+            title=t("open_gates" if gated else "active"),
             sideways=True,
             value_format=".0%",
-            height=420,
+            height=410,
         )
         lesson.figure("active", chart)
     gap = experiments.one_by_one_gap(lesson.backend, trace, stack, layer)
     lesson.say(t("same_weights", gap=gap))
-    lesson.explain(r"\mathrm{FFN}(x) = \max(0,\ xW_1 + b_1)\,W_2 + b_2", FeedForward.forward)
+    if gated:
+        lesson.reword(look="look_at_gates", note="gates_note", tries={})
+        lesson.explain(_GATED_NETWORK, SwiGLU.forward)
+    else:
+        lesson.reword(tries={"try_gates": {"model": BUNDLED_LLM}})
+        lesson.explain(_RELU_NETWORK, FeedForward.forward)
 
 
 def lens(lesson: Lesson) -> None:
+    t = lesson.t
+    lesson.reword(tries={"try_translation": {"model": BUNDLED, "text": "他不喜欢喝咖啡。"}})
     lesson.needs(not lesson.info.labels, "no_classifier")
     lesson.needs(lesson.info.predicts, "predictions")
-    t, trace = lesson.t, lesson.trace(keep=_STREAM)
+    trace, usual = _trace_of_the_answer(lesson)
     stack = "decoder" if lesson.info.has_decoder else "encoder"
     labels = trace.attention[stack].rows
-    latest = max(0, len(labels) - _LENS_TOKENS)
-    usual = 0 if lesson.info.has_encoder else latest  # a lone decoder answers at the text's end
-    first = lesson.slider("first", t("from_token"), 0, latest, usual, 1)
-    words, probabilities = zip(*lesson.compute(_lens, lesson.backend, trace, first), strict=True)
+    latest = max(usual, len(labels) - _LENS_TOKENS)
+    first = lesson.slider(
+        "first", t("from_token"), 0, latest, usual, 1, reset_by=INPUT, in_handout=False
+    )
+    by_layer = lesson.compute(_lens, lesson.backend, trace, first)
+    words, probabilities = (np.array(each) for each in zip(*by_layer, strict=True))
+    layers = _layer_labels(lesson, len(words) - 1)
     figure = matrix(
-        np.array(probabilities).T,
+        probabilities.T,
         labels[first : first + _LENS_TOKENS],
-        _layer_labels(lesson, len(words) - 1),
-        text=list(zip(*words, strict=True)),
+        layers,
+        text=words.T.tolist(),
         title=t("lens_title"),
         row_title=pickers.query_title(lesson, stack),
         column_title=t("after_layer"),
         colours=(style.QUERY, None),
-        height=480,
+        height=450,
     )
-    lesson.figure("lens", figure)
+    chart = charts.bars(
+        layers,
+        {"": (words == words[-1]).mean(axis=1)},
+        title=t("already_final"),
+        label_title=t("after_layer"),
+        value_format=".0%",
+        value_range=(0, 1),
+        height=450,
+    )
+    if len(layers) <= _LENS_BESIDE_CHART:
+        left, right = lesson.columns(5, 2)
+    else:
+        (left,), (right,) = lesson.columns(1), lesson.columns(1)
+    with left:
+        lesson.figure("lens", figure)
+    with right:
+        lesson.figure("final", chart)
     lesson.explain(r"\mathrm{softmax}\big(\mathrm{Output}(h_\ell)\big)", predictions.logit_lens)
+
+
+def _trace_of_the_answer(lesson: Lesson) -> tuple[Trace, int]:
+    """A pass in which the model gives its answer, and the first row that is worth a look."""
+    if lesson.info.has_encoder:
+        return lesson.trace(keep=_STREAM), 0
+    source = lesson.source()
+    if not lesson.chat:  # all that it predicts is the text itself, and one token more
+        return lesson.trace(keep=_STREAM), max(0, len(source) - _LENS_TOKENS)
+    reply = lesson.generate(source, new_tokens=_LENS_TOKENS)
+    return lesson.run(source, reply.ids, keep=_STREAM), len(source) - 1
 
 
 def _lens(backend: Backend, trace: Trace, first: int) -> list[tuple[list[str], np.ndarray]]:
@@ -232,7 +327,9 @@ def _lens(backend: Backend, trace: Trace, first: int) -> list[tuple[list[str], n
 def _place(lesson: Lesson) -> tuple[str, int]:
     stacks = {name: lesson.t(name) for name in ("encoder", "decoder") if name in lesson.info.shapes}
     stack = lesson.tabs("stack", lesson.t("stack"), stacks)
-    return stack, lesson.index("layer", lesson.t("layer"), lesson.info.shapes[stack][0])
+    return stack, lesson.index(
+        "layer", lesson.t("layer"), lesson.info.shapes[stack][0], shared=True
+    )
 
 
 def _token(lesson: Lesson, trace: Trace, stack: str) -> int:
@@ -249,17 +346,14 @@ def _block_formula(lesson: Lesson) -> str:
     return _BLOCKS[lesson.info.norm_place].replace("NORM", norm)
 
 
-def _layer_code(lesson: Lesson, stack: str) -> list[Callable[..., object]]:
-    if not lesson.info.open_blocks:
-        return lesson.backend.code("layer")
-    return [EncoderLayer.forward if stack == "encoder" else DecoderLayer.forward]
+def _opening_sentence(lesson: Lesson) -> str | None:
+    """The lens is made of output tokens."""
+    return examples.for_an_english_output(lesson) if lesson.recording.view == "lens" else None
 
 
-PAGE = Page(
-    views={"block": block, "norms": norms, "order": order, "ffn": feed_forward, "lens": lens},
-    tries=(
-        {"view": "norms", "padding": 12},
-        {"model": BUNDLED, "view": "lens", "text": "他不喜欢喝咖啡。"},
-    ),
+PAGE = LessonPage(
+    views={"block": block, "ffn": feed_forward, "lens": lens, "norms": norms, "order": order},
+    more=("norms", "order"),
+    opens_with=_opening_sentence,
     takes_forced=True,
 )

@@ -8,10 +8,9 @@ from ...model.backends import ablation
 from ...model.transformer import causal_mask, padding_mask
 from .. import texts
 from ..figures import markup
-from .common import formulas, pickers
-from .common.course import BUNDLED
+from .common import examples, formulas, pickers
 from .common.lesson import Batch, Lesson
-from .common.page import Page
+from .common.page import LessonPage
 
 _LAST_VECTORS = ("*coder.output",)
 _LEAST_LEAK = 0.0005  # a smaller share would be written as 0.0%
@@ -28,9 +27,11 @@ def _choose(lesson: Lesson) -> tuple[Batch, str, int]:
     """The batch, a kind of attention, and one sentence: by default the one with most padding."""
     kind = pickers.kind(lesson, "decoder")
     batch = pickers.batch(lesson)
-    shortest = int(np.argmin([len(source) for source, _ in batch]))
+    keys = [lesson.backend.decoder_input(*ids) if kind == "decoder" else ids[0] for ids in batch]
+    shortest = int(np.argmin(list(map(len, keys))))
     numbers = {i: str(i + 1) for i in range(len(batch))}
-    return batch, kind, lesson.select("row", lesson.t("row"), numbers, shortest, width=160)
+    row = lesson.select("row", lesson.t("row"), numbers, shortest, width=200, reset_by=("batch",))
+    return batch, kind, row
 
 
 def _batch_table(lesson: Lesson, traces: list[Trace], kind: str, chosen: int) -> None:
@@ -43,6 +44,7 @@ def _batch_table(lesson: Lesson, traces: list[Trace], kind: str, chosen: int) ->
 
 
 def the_masks(lesson: Lesson) -> None:
+    t = lesson.t
     with lesson.row():
         batch, kind, row = _choose(lesson)
     traces = lesson.run_batch(batch)
@@ -59,20 +61,24 @@ def the_masks(lesson: Lesson) -> None:
         columns = lesson.columns(1, 1, 1)
     for i, (name, mask) in enumerate(masks.items()):
         figure = pickers.token_map(
-            lesson, seen, kind, mask, title=lesson.t(name), scale="mask", allowed=mask, height=370
+            lesson, seen, kind, mask, title=t(name), scale="mask", allowed=mask, height=340
         )
         with columns[i]:
             lesson.figure(f"mask-{i}", figure)
     if (seen.allowed[0] != (padding & earlier)).any():
-        lesson.say(lesson.t("window"))
+        lesson.say(t("window"))
     if kind == "decoder" and lesson.backend.start_ids == (lesson.backend.pad_id,):
-        lesson.say(lesson.t("starts_from_padding"))
-    if not lesson.info.open_blocks:
-        lesson.explain(_formula(lesson, kind), *lesson.backend.code("attention"))
-    elif causal:
-        lesson.explain(_formula(lesson, kind), padding_mask, causal_mask)
-    else:
-        lesson.explain(_formula(lesson, kind), padding_mask)
+        lesson.say(t("starts_from_padding"))
+
+    if not causal:
+        lesson.reword(look="look_at_padding", note="padding_note", question="padding")
+    if lesson.info.translates:
+        other = "encoder" if kind == "decoder" else "decoder"
+        lesson.reword(tries={f"try_{other}": {"kind": other}})
+    code = [padding_mask, causal_mask] if causal else [padding_mask]
+    if not lesson.info.has("scores"):  # a model from elsewhere makes its masks in its own code
+        code = lesson.backend.code("attention")
+    lesson.explain(_formula(lesson, kind), *code)
 
 
 def into_softmax(lesson: Lesson) -> None:
@@ -91,10 +97,11 @@ def into_softmax(lesson: Lesson) -> None:
     for column, name in zip(lesson.columns(1, 1, 1), panels, strict=True):
         values, options = panels[name]
         figure = pickers.token_map(
-            lesson, seen, kind, values, title=lesson.t(name), height=450, text=False, **options
+            lesson, seen, kind, values, title=lesson.t(name), height=440, text=False, **options
         )
         with column:
             lesson.figure(name, figure)
+    lesson.reword(tries={"try_leak": {"view": "leak"}})
     lesson.explain(_formula(lesson, kind), lesson.backend.code("attention")[0])
 
 
@@ -108,34 +115,49 @@ def leak(lesson: Lesson) -> None:
         layer, head = pickers.head(lesson, intact, kind)
     with lesson.row():  # the page opens with the first mask off
         is_on = {mask: lesson.toggle(mask, t(mask), default=mask != masks[0]) for mask in masks}
-        off = frozenset(mask for mask in masks if not is_on[mask])
-        leaking = lesson.run_batch(batch, off, logits=True, keep=_LAST_VECTORS)[row]
+        off = [mask for mask in masks if not is_on[mask]]
+        leaking = lesson.run_batch(batch, frozenset(off), logits=True, keep=_LAST_VECTORS)[row]
         lesson.say(_where_it_leaks(lesson, intact, leaking, kind, layer, head))
 
+    switched_off = off[0] if len(off) == 1 else "both_masks" if off else "no_mask"
     real = [i for i, token in enumerate(intact.target or intact.source) if not token.padding]
-    sides = {"with": intact, "without": leaking}
-    for column, (name, trace) in zip(lesson.columns(1, 1), sides.items(), strict=True):
+    sides = {"with": (intact, t("with")), "without": (leaking, t(f"without_{switched_off}"))}
+    for column, (name, (trace, state)) in zip(lesson.columns(1, 1), sides.items(), strict=True):
         with column:
             if lesson.info.predicts:
                 _predictions(lesson, trace.logits[real], intact.logits[real])
             elif lesson.info.labels:
                 _predictions(lesson, trace.logits, intact.logits)
-            figure = pickers.head_figure(trace, kind, layer, head, title=t(name), height=350)
+            title = pickers.head_name(lesson, kind, layer, head, state)
+            figure = pickers.head_figure(trace, kind, layer, head, title=title, height=320)
             lesson.figure(name, figure)
-    if not lesson.info.predicts:
-        lesson.reword(look="look_at_label" if lesson.info.labels else "look_at_maps")
     last = "decoder.output" if lesson.info.has_decoder else "encoder.output"
     lesson.say(t("moved", amount=abs(intact.tensors[last] - leaking.tensors[last])[real].max()))
+
+    _word_the_leak(lesson, off)
     lesson.explain(
         _formula(lesson, kind), experiments.leaked_weight, lesson.backend.code("attention")[0]
     )
+
+
+def _word_the_leak(lesson: Lesson, off: list[str]) -> None:
+    if not off:
+        lesson.reword(look="look_at_no_change")
+    elif not lesson.info.predicts:
+        lesson.reword(look="look_at_label" if lesson.info.labels else "look_at_maps")
+    if "causal_mask" not in off:
+        lesson.reword(note="padding_leak_note", question="padding_leak")
+    elif lesson.info.translates:  # a causal decoder alone never reaches the padding after a text
+        only_padding = {"kind": "cross", "causal_mask": True, "padding_mask": False}
+        lesson.reword(tries={"try_padding": only_padding})
 
 
 def _predictions(lesson: Lesson, logits: np.ndarray, intact_logits: np.ndarray) -> None:
     """Each row's likeliest answer, marked where it is not the one that the masks gave."""
     labels, probabilities = predictions.likeliest(lesson.backend, logits)
     changed = np.flatnonzero(logits.argmax(axis=-1) != intact_logits.argmax(axis=-1))
-    lesson.chips(labels, [f"{p:.1%}" for p in probabilities], marked=changed.tolist())
+    style = ".3f" if lesson.info.label_kind == "regression" else ".1%"
+    lesson.chips(labels, [format(p, style) for p in probabilities], marked=changed.tolist())
 
 
 def _where_it_leaks(
@@ -157,11 +179,13 @@ def _where_it_leaks(
     return t("leaks_elsewhere", places=t("and").join(places)) if places else t("no_leak")
 
 
-PAGE = Page(
+def _opening_sentence(lesson: Lesson) -> str | None:
+    """A translator's decoder is labelled with the translation, and a lone one with the text."""
+    return examples.for_an_english_output(lesson) if lesson.info.translates else None
+
+
+PAGE = LessonPage(
     views={"masks": the_masks, "softmax": into_softmax, "leak": leak},
-    tries=(
-        {"model": BUNDLED, "kind": "encoder"},
-        {"model": BUNDLED, "view": "leak", "kind": "cross", "causal_mask": 1, "padding_mask": 0},
-    ),
+    opens_with=_opening_sentence,
     takes_forced=True,
 )

@@ -10,6 +10,7 @@ from ....model.analysis import maps
 from ....model.decoding import Ids
 from ....model.trace import AttentionMap
 from ...figures.explorer import Explorer
+from .elements import Rules
 from .lesson import Lesson
 
 ACROSS_HEADS: dict[str, Callable[[AttentionMap], AttentionMap]] = {
@@ -66,11 +67,20 @@ def explore(
     default: tuple[int, int],
     scores: np.ndarray | None = None,
     sort: bool = False,
+    title_note: str = "",
+    reset_by: tuple[str, ...] = (),
 ) -> tuple[int, int]:
-    """Draw every head. Returns the layer and the head that are open."""
+    """Draw every head. Returns the layer and the head that are open.
+
+    `title_note` goes into the titles, and so into the names of saved files.
+    """
     layers, heads = view.weights.shape[:2]
-    layer = lesson.number("layer", 0, layers - 1, default[0])
-    head = lesson.number("head", 0, heads - 1, default[1]) if heads > 1 else 0
+    rules = Rules(shared=True, reset_by=reset_by)
+    layer = lesson.number("layer", 0, layers - 1, default[0], **rules)
+    head = lesson.number("head", 0, heads - 1, default[1], **rules) if heads > 1 else 0
     source = lesson.serve(view.id, view.cells)
-    lesson.figure("explorer", view.drawing(layer, head, scores=scores, sort=sort, source=source))
+    figure = view.drawing(
+        layer, head, scores=scores, sort=sort, source=source, title_note=title_note
+    )
+    lesson.figure("explorer", figure)
     return layer, head

@@ -8,11 +8,12 @@ import numpy as np
 from ....model import LabError, Trace
 from ....model.analysis.heads import best_head
 from ....model.trace import AttentionMap
-from ... import texts
+from ... import glosses, texts
 from ...figures import style
 from ...figures.matrix import head_map, matrix
 from ...figures.payload import Drawing
 from . import examples
+from .elements import INPUT
 from .lesson import Batch, Lesson
 
 MOST_SENTENCES, MOST_TOKENS = 8, 128  # in a batch
@@ -21,7 +22,8 @@ MOST_SENTENCES, MOST_TOKENS = 8, 128  # in a batch
 def kind(lesson: Lesson, default: str = "cross") -> str:
     names = texts.table(lesson.language, "explorer")
     kinds = {kind: names[kind] for kind in lesson.info.shapes}
-    return lesson.tabs("kind", lesson.t("kind"), kinds, default if default in kinds else None)
+    usual = default if default in kinds else None
+    return lesson.tabs("kind", lesson.t("kind"), kinds, usual, shared=True)
 
 
 def telling_head(lesson: Lesson, trace: Trace, kind: str) -> tuple[int, int]:
@@ -42,27 +44,42 @@ def head(
     layers, heads = lesson.info.shapes[kind]
     layer, head = default or telling_head(lesson, trace, kind)
     return (
-        lesson.index(f"layer{suffix}", lesson.t("layer"), layers, layer),
-        lesson.index(f"head{suffix}", lesson.t("head"), heads, head),
+        lesson.index(f"layer{suffix}", lesson.t("layer"), layers, layer, shared=not suffix),
+        lesson.index(f"head{suffix}", lesson.t("head"), heads, head, shared=not suffix),
     )
 
 
+def head_name(lesson: Lesson, kind: str, layer: int, head: int, which: str = "") -> str:
+    """A figure's title, and so its file's name. `which` tells it from another of the same head."""
+    words = texts.table(lesson.language, "explorer")
+    numbers = words["layer_number"].format(layer=layer), words["head_number"].format(head=head)
+    return " · ".join(filter(None, (which, words[kind], *numbers)))
+
+
+def numbered(labels: Sequence[str]) -> dict[int, str]:
+    """Tokens as the options of a list, in which equal ones can be told apart."""
+    return {i: f"{i}  {each}" for i, each in enumerate(labels)}
+
+
 def token(lesson: Lesson, labels: Sequence[str], label: str, default: int = 1) -> int:
-    names = {i: f"{i}  {each}" for i, each in enumerate(labels)}
-    return lesson.select("token", label, names, min(default, len(names) - 1), width=250)
+    usual, reset_by = min(default, len(labels) - 1), (*INPUT, "kind", "stack")
+    return lesson.select("token", label, numbered(labels), usual, width=280, reset_by=reset_by)
 
 
 def target(lesson: Lesson) -> str:
     """What the model reads besides the sentence; its meaning depends on the kind of model."""
     name = lesson.info.by_family("target", "continuation", "second")
-    return lesson.text_box("target", lesson.t(name), placeholder=lesson.t(f"{name}_hint"))
+    label, hint = lesson.t(name), lesson.t(f"{name}_hint")
+    return lesson.text_box("target", label, placeholder=hint, reset_by=("text",), shared=True)
 
 
 def batch(lesson: Lesson) -> Batch:
     """The visitor's sentence, and the others from a folded editor."""
-    t, usual = lesson.t, "\n".join(examples.sentences(lesson.backend)[1:3])
+    t, usual = lesson.t, examples.sentences(lesson.backend)
+    if examples.is_bilingual(lesson.backend) and glosses.is_chinese(lesson.text):
+        usual = examples.in_chinese()
     with lesson.popover(t("edit_batch")):
-        others = lesson.lines("batch", t("batch"), usual, 160)
+        others = lesson.lines("batch", t("batch"), "\n".join(usual[1:3]), 160)
     sentences = [lesson.text, *(line for line in others.splitlines() if line.strip())]
     if len(sentences) > MOST_SENTENCES:
         raise LabError("too many sentences", "many_sentences", limit=MOST_SENTENCES)
