@@ -100,9 +100,10 @@ def rotations(
         outwards = "top" if start[1] > 0 else "bottom"
         outwards += " center" if abs(start[0]) < 0.3 else " right" if start[0] > 0 else " left"
         text = {"mode": "text", "textposition": outwards, "textfont": {"size": 17}}
-        data.append(_points(1.08 * start[None], [labels[i]], colour, **text))
+        two_lines = plain(labels[i]).replace(" ", "<br>", 1 if len(labels[i]) > 9 else 0)
+        data.append(_points(1.08 * start[None], [], colour, text=[two_lines], **text))
         notes.append(_arrow(start, end, colour))
-    span: Spec = {"range": (-1.35, 1.35), "constrain": "domain"}
-    xaxis, yaxis = style.axis(x_title, **span), style.axis(y_title, **span, scaleanchor="x")
+    xaxis = style.axis(x_title, range=(-1.7, 1.7), constrain="domain")
+    yaxis = style.axis(y_title, range=(-1.2, 1.45), constrain="domain", scaleanchor="x")
     layout = style.layout(title, 430, xaxis=xaxis, yaxis=yaxis, annotations=notes)
     return {"data": data, "layout": layout}

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...model import Trace
-from ...model.analysis import far_links, maps
+from ...model.analysis import example_heads, maps
 from ...model.store import export
 from ...model.trace import AttentionMap
 from ..figures.explorer import Explorer
@@ -84,8 +84,9 @@ def _downloads(
     changes = "".join(f"-{change}" for change in lens.changes())
     one_map = partial(export.to_csv, view.weights[layer, head], view.rows, view.columns)
     lesson.download(t("csv"), f"{place}{changes}.csv", one_map)
-    lesson.download(t("json"), "attention.json", partial(export.to_json, trace), disabled=too_large)
-    lesson.download(t("npz"), "attention.npz", partial(export.to_npz, trace))
+    as_json = partial(export.json_chunks, trace)
+    lesson.download(t("json"), "attention.json", as_json, disabled=too_large)
+    lesson.download(t("npz"), "attention.npz", partial(export.npz_chunks, trace))
     lesson.download(t("html"), f"attention{changes}.html", offline_page, disabled=too_large)
     if changes:
         lesson.say(t("unchanged_in_files"), small=True)
@@ -100,7 +101,7 @@ def why(lesson: Lesson) -> None:
     lesson.needs(len(seen.keys) > 1, "two_tokens")
     with lesson.row():
         earlier, later = _two_tokens(lesson, seen)
-        layer, head = far_links.strongest_head(seen, later, earlier)
+        layer, head = example_heads.strongest_head(seen, later, earlier)
         opened = {"view": None, "kind": kind, "layer": layer, "head": head}
         lesson.button(t("open_head"), opened)
     weights = seen.weights[layer, head, later]
@@ -123,7 +124,7 @@ def why(lesson: Lesson) -> None:
 def _two_tokens(lesson: Lesson, seen: AttentionMap) -> tuple[int, int]:
     """A token, and a later one that can see it."""
     t, names = lesson.t, pickers.numbered(seen.columns)
-    usual_earlier, usual_later = far_links.strongest_far_link(seen)
+    usual_earlier, usual_later = example_heads.strongest_far_link(seen)
     all_but_last = {i: names[i] for i in range(len(names) - 1)}
     earlier = lesson.select("earlier", t("earlier"), all_but_last, usual_earlier, reset_by=INPUT)
     sees_it = seen.allowed[:, :, earlier].any(axis=0)  # a sliding window ends somewhere

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...model import LabError
-from ...model.analysis import simulations
+from ...model.analysis import example_heads, simulations
 from ...model.trace import Attention, site
 from ...model.transformer import attention, split_heads
 from ..figures import charts, markup, style
@@ -35,10 +35,11 @@ def steps(lesson: Lesson) -> None:
     t, trace = lesson.t, lesson.trace(keep=("*.x",))
     with lesson.row():
         kind = pickers.kind(lesson, "encoder")
-        layer, head = pickers.head(lesson, trace, kind)
         seen = trace.attention[kind]
-        # Only a decoder's last token sees every key.
-        usual = len(seen.rows) - 1 if kind == "decoder" else 1
+        last = len(seen.rows) - 1
+        usual = last if kind == "decoder" else min(1, last)  # only a decoder's last sees every key
+        mixing = None if kind == "cross" else example_heads.mixing_head(seen, usual)
+        layer, head = pickers.head(lesson, trace, kind, default=mixing)
         row = pickers.token(lesson, seen.rows, t("query_token"), usual)
     x = trace.tensors[f"{site(kind, layer)}.x"][row]
     q, k, v = seen.q[layer, head, row], seen.k[layer, head], seen.v[layer, head]
@@ -186,7 +187,7 @@ def by_hand(lesson: Lesson) -> None:
             title=t("hand_scaled" if part == "masked" and not causal else f"hand_{part}"),
             title_colour=colours.get(part),
             colour_bar=False,
-            height=130,
+            height=150,
         )
         lesson.figure(part, figure)
 

@@ -5,8 +5,6 @@ import numpy as np
 from ...model import Backend, Trace
 from ...model.analysis import experiments, predictions, simulations
 from ...model.decoding import Ids
-from ...model.modern import SwiGLU
-from ...model.transformer import FeedForward
 from ..figures import charts, style
 from ..figures.diagram import Block, Stack, architecture
 from ..figures.matrix import matrix
@@ -257,10 +255,10 @@ def feed_forward(lesson: Lesson) -> None:
     lesson.say(t("same_weights", gap=gap))
     if gated:
         lesson.reword(look="look_at_gates", note="gates_note", tries={})
-        lesson.explain(_GATED_NETWORK, SwiGLU.forward)
+        lesson.explain(_GATED_NETWORK, *lesson.backend.code("ffn"))
     else:
         lesson.reword(tries={"try_gates": {"model": BUNDLED_LLM}})
-        lesson.explain(_RELU_NETWORK, FeedForward.forward)
+        lesson.explain(_RELU_NETWORK, *lesson.backend.code("ffn"))
 
 
 def lens(lesson: Lesson) -> None:

@@ -1,4 +1,4 @@
-"""Self-attention between two far tokens: which pair is worth showing, and which head joins it."""
+"""Picks the heads and tokens that make a clear first example: a far link, or a mix of values."""
 
 import numpy as np
 
@@ -27,6 +27,16 @@ def strongest_far_link(attention: AttentionMap) -> tuple[int, int]:
 
 def strongest_head(attention: AttentionMap, query: int, key: int) -> tuple[int, int]:
     """The layer and the head in which this query gives this key the most weight."""
-    weights = attention.weights[:, :, query, key]
-    layer, head = np.unravel_index(weights.argmax(), weights.shape)
+    return _best(attention.weights[:, :, query, key])
+
+
+def mixing_head(attention: AttentionMap, query: int) -> tuple[int, int]:
+    """The layer and the head in which this query takes much from two tokens, and not just one."""
+    is_text = [not key.special for key in attention.keys]
+    ranked = np.sort(attention.weights[:, :, query] * is_text, axis=-1)
+    return _best(ranked[..., -2:].prod(axis=-1))
+
+
+def _best(scores: np.ndarray) -> tuple[int, int]:
+    layer, head = np.unravel_index(scores.argmax(), scores.shape)
     return int(layer), int(head)
