@@ -38,17 +38,24 @@ def add_corpus_arguments(parser: argparse.ArgumentParser, required: bool = True)
 
 
 def read_corpus(args: argparse.Namespace, path: Path, targets: Path | None = None) -> "Corpus":
+    """--columns is for PAIRS, and for any other file that has more than two columns of text."""
     from ..model.data.corpus import read_pairs
+    from ..model.errors import LabError
 
     columns = args.columns and [column - 1 for column in args.columns]
-    corpus = read_pairs(path, targets, args.encoding, columns if path == args.pairs else None)
+    try:
+        corpus = read_pairs(path, targets, args.encoding, columns if path == args.pairs else None)
+    except LabError as error:
+        if error.code != "which_columns" or not columns:
+            raise
+        corpus = read_pairs(path, targets, args.encoding, columns)
     for file, encoding in corpus.encodings.items():
         report_encoding(args, file, encoding)
     for reason, lines in corpus.skipped.items():
         report_skipped(path, reason, lines)
     if corpus.unread_sheets:
         sheets = ", ".join(corpus.unread_sheets)
-        print(f"{path.name}: read only the first sheet, and not {sheets}", file=sys.stderr)
+        print(f"{path.name}: read one sheet, and not {sheets}", file=sys.stderr)
     return corpus
 
 

@@ -87,7 +87,8 @@ def sentence_columns(path: Path, rows: Sequence[list[str]], header: list[str]) -
         names = [" ".join([str(i + 1), *header[i : i + 1]]) for i in found]
         raise LabError(
             f"{path} has {len(found)} columns of text ({', '.join(names)}): name the two that "
-            "hold the sentences with --columns, such as --columns 1 2"
+            "hold the sentences with --columns, such as --columns 1 2",
+            "which_columns",
         )
     fewer, more = sorted(len(set(columns[i])) for i in found)
     if 20 * fewer < more:

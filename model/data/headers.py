@@ -34,7 +34,10 @@ _ROLES = (
     "column spalte 列",
 )
 # Too common as a glossary's first entry to make a header without a second name beside them.
-_ENTRIES = ("word words 单词 词语", "term terms 术语", "meaning definition 意思 释义 定义")
+_ENTRIES = (
+    *("word words 单词 词语", "term terms 术语", "meaning definition 意思 释义 定义"),
+    *("front 正面", "back 背面"),  # of a flash card
+)
 
 _MEANINGS = {
     word: line for line in (*_LANGUAGES, *_TEXTS, *_ROLES, *_ENTRIES) for word in line.split()
@@ -76,7 +79,7 @@ def find_header(rows: Sequence[Row]) -> Row:
         # A column that says "eng" on row after row is data.
         others = [other for _, other in candidates if other is not cells]
         names = [c for c in cells if is_heading(c) and not any(c in row for row in others)]
-        if len(names) == 2 and _translate_each_other(*names):
+        if len(names) == 2 and translate_each_other(*names):
             continue
         if len(names) >= 2:
             return line, cells
@@ -90,7 +93,7 @@ def _meanings(cell: str) -> set[str]:
     return {_MEANINGS[word] for word in _NAME.findall(cell.lower())}
 
 
-def _translate_each_other(first: str, second: str) -> bool:
+def translate_each_other(first: str, second: str) -> bool:
     """`Chinese, 中文` is a pair of words. `Sentence 1, Sentence 2` and `zh, zh-CN` are headers."""
     return _meanings(first) == _meanings(second) and (first + second).isalpha()
 

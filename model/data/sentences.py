@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -13,7 +14,7 @@ from . import delimited
 from .columns import are_language_codes, are_sentences, ends_a_sentence, is_sentence
 from .delimited import filled, most
 from .files import MEGABYTE, check_size
-from .headers import is_column_name, is_heading, names_text
+from .headers import is_column_name, is_heading, names_text, translate_each_other
 from .table import read_table
 
 MOST_SENTENCES = 200
@@ -58,7 +59,7 @@ def read_sentence_list(
         return SentenceList([], [], 0, table.encoding)
     if column is None or column not in range(len(columns)):
         column = _sentence_column(columns)
-    sentences = [cell for cell in columns[column][1] if cell]
+    sentences = [unicodedata.normalize("NFC", cell) for cell in columns[column][1] if cell]
     if (count := len(sentences) + unread) > MOST_SENTENCES:
         message = f"there are {count} sentences; the limit is {MOST_SENTENCES}"
         raise LabError(message, "many_in_list", count=count, limit=MOST_SENTENCES)
@@ -79,12 +80,11 @@ def _check_characters(count: int) -> None:
 def _find_delimiter(text: str) -> str:
     """Sentences have commas too, so a comma cuts them only where something shows a table."""
     lines = delimited.first_lines(text)
-    if most([delimited.BARS in line for line in lines]):
-        return delimited.BARS
-    if any("\t" in line for line in lines):
-        return "\t"
+    for delimiter in delimited.BARS, "\t":
+        if most([delimiter in line for line in lines]):
+            return delimiter
     for delimiter in dict.fromkeys([delimited.find_delimiter(text), *";,"]):
-        if delimiter != "\t" and _shows_a_table(lines, delimiter):
+        if _shows_a_table(lines, delimiter):
             return delimiter
     return ""
 
@@ -125,6 +125,8 @@ def _is_header(cells: Cells, below: list[Cells]) -> bool:
     names = [cell for cell in cells if cell]
     known = [name for name in names if is_column_name(name)]
     if not all(name in known or _is_short_name(name) for name in names):
+        return False
+    if len(known) == 2 and all(map(is_heading, known)) and translate_each_other(*known):
         return False
     # A column that says "en" on row after row is data.
     known = [name for name in known if not any(name in row for row in below[:3])]

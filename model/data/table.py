@@ -19,6 +19,7 @@ _JSON = re.compile(
     re.MULTILINE,
 )
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|xliff|refset|srcset)", re.IGNORECASE)
+_CODE_FENCE = re.compile(r"```\w* *(?=\n)")  # around a table that was copied from a chat
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
@@ -50,8 +51,7 @@ def read_table(
     if data.startswith(b"PAR1"):
         return _from_records(formats.parquet_records(data, name, limit))
     if data.startswith(b"PK\x03\x04"):
-        sheets = formats.excel_sheets(data, name, limit)
-        return Table(iter(next(iter(sheets.values()), [])), unread_sheets=list(sheets)[1:])
+        return _from_sheets(formats.excel_sheets(data, name, limit))
     if data.startswith(_OLD_OFFICE):
         problem = "is an old or password-protected Office file: save it as .xlsx"
         raise files.unknown_kind(name, problem)
@@ -71,11 +71,28 @@ def _from_text(text: str, name: object, find_delimiter: Callable[[str], str]) ->
         return _from_records(formats.tmx_records(text, name))
     if _MARKUP.match(text):
         raise files.unknown_kind(name, "is XML or HTML, and of those only TMX is read")
+    if fenced := _CODE_FENCE.match(text):
+        text = re.sub(r"\n```\s*\Z", "", text[fenced.end() :])
     if _JSON.match(text):
         return _from_records(formats.json_records(text, name))
     text, stated = delimited.without_delimiter_line(text)
     delimiter = stated or find_delimiter(text)
     return Table(delimited.rows(text, delimiter, name), delimiter=delimiter)
+
+
+def _from_sheets(sheets: dict[str, list[Row]]) -> Table:
+    """The first sheet, unless it is a cover: up to three lines of text before a sheet's table."""
+    if not sheets:
+        return Table(iter([]))
+    first, *others = sheets
+    is_cover = len(sheets[first]) <= 3 and _width(sheets[first]) == 1
+    tables = [title for title in others if _width(sheets[title]) > 1]
+    taken = tables[0] if is_cover and tables else first
+    return Table(iter(sheets[taken]), unread_sheets=[title for title in sheets if title != taken])
+
+
+def _width(rows: list[Row]) -> int:
+    return max(delimited.filled(cells) for _, cells in rows)
 
 
 def _from_records(records: Iterator[Record]) -> Table:

@@ -30,6 +30,8 @@ def sentences(content):
         '1,"Well, I like tea."\n2,"She said ""no""."\n3,我是学生。\n',
         '"Well, I like tea.",good\n"She said ""no"".",bad\n我是学生。,good\n',
         '7\tWell, I like tea.\t茶\n8\tShe said "no".\t不\n9\t我是学生。\tI study.\n',
+        'Well,\tI like tea.\nShe said "no".\n我是学生。',
+        'id,text\n1,"Well,\tI like tea."\n2,"She said ""no""."\n3,我是学生。\n',
         "\n".join(SENTENCES).encode("utf-16"),
         "\r\n".join(SENTENCES).encode("gbk"),
         gzip.compress("\n".join(SENTENCES).encode()),
@@ -75,6 +77,14 @@ def test_every_format_of_a_corpus_is_a_list_and_its_other_column_can_be_chosen(n
     assert second.sentences == [chinese for _, chinese in PAIRS]
 
 
+def test_a_glossary_entry_that_names_a_language_is_no_header():
+    assert sentences("cell\t细胞\nChinese\t中文\ngene\t基因") == ["cell", "Chinese", "gene"]
+
+
+def test_decomposed_letters_are_composed():
+    assert sentences("cafe\u0301") == ["caf\u00e9"]
+
+
 def test_a_column_that_the_table_lacks_is_not_taken():
     assert read_sentence_list("id,text\n1,Hi.\n2,Bye.", column=7).sentences == ["Hi.", "Bye."]
 
@@ -90,6 +100,8 @@ def test_a_column_that_the_table_lacks_is_not_taken():
         ['"Stop," he said.', '"Why," she asked.', '"Because'],
         ["cat", "text", "dog"],
         ["it", "is"],
+        ["date", "time"],
+        ["What a nice title", "I like it."],
         ["[MASK] is here.", '["Hi," he said.]'],
     ],
 )
