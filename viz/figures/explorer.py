@@ -47,6 +47,8 @@ class Explorer:
             "kind": kind,
             "lens": lens,
             "layerNames": layer_names,
+            # A head's largest weight in each row, on average: what a glance at its thumbnail tells.
+            "sharpness": weights.max(axis=-1).mean(axis=-1, dtype=float).round(3).ravel().tolist(),
         }
         digest = hashlib.sha256(json.dumps(self._header).encode())
         for layer in (*weights, *allowed):

@@ -129,4 +129,4 @@ def _page(
     body = Markup(
         annotated(tag("h1", title), language, gloss) + tag("nav", class_="lab-player") + tag("main")
     )
-    return Page(document("page", title=title, body=body, data=data, language=language))
+    return Page(document("explorer-page", title=title, body=body, data=data, language=language))

@@ -14,7 +14,7 @@ const [MOST_ROWS, MOST_COLUMNS] = [50, 25]; // at a time; lists above the table 
  * @property {string} corner what the rows are
  * @property {string[]} rows a label for each
  * @property {string[]} columns
- * @property {(row: number, column: number) => string} cell
+ * @property {(row: number, column: number) => string | string[]} cell several texts stand side by side
  */
 
 /** @typedef {Pick<import("./main.js").Header, "wording" | "glosses">} Reader */
@@ -84,7 +84,9 @@ function table({ caption, corner, rows, columns, cell }, top, left, glosses) {
   const shown = columns.slice(left, left + MOST_COLUMNS);
   const heading = (/** @type {string} */ label, scope = "col") => html("th", { scope }, ...glossed(label, glosses));
   const body = rows.slice(top, top + MOST_ROWS).map((label, i) => {
-    const cells = shown.map((_, j) => html("td", {}, ...glossed(cell(top + i, left + j), glosses)));
+    const cells = shown.map((_, j) =>
+      html("td", {}, ...[cell(top + i, left + j)].flat().flatMap((text) => [...glossed(text, glosses), " "])),
+    );
     return html("tr", {}, heading(label, "row"), ...cells);
   });
   const head = html("tr", {}, corner ? heading(corner) : html("td"), ...shown.map((label) => heading(label)));

@@ -1,12 +1,12 @@
 // English meanings beside Chinese tokens. A payload's `header.glosses` holds them, and is empty when they are off.
-import { html, svg, textWidth } from "./shared.js";
-import { ARROW, directed, FONT, shortened } from "./text.js";
+import { html, svg } from "./shared.js";
+import { ARROW, directed } from "./text.js";
 
 /** @typedef {Record<string, string>} Glosses A token's label → its meaning. */
 
 export const GLOSS_FONT = 13; // pixels, beside a token of `FONT`
-const GAP = 4; // pixels between a token and its gloss
-const LEAST_GLOSS = 28; // pixels; a gloss is not cut shorter than this
+export const GLOSS_GAP = 6; // between a token and a gloss on the same line
+export const GLOSSED_LINE = 33; // the height of a token with its gloss below it
 
 /** @param {string} text */
 export const isChinese = (text) => /\p{Script=Han}/u.test(text) && !/[\u3041-\u30fa]/.test(text);
@@ -51,42 +51,17 @@ export function glossed(label, glosses, name = "bdi") {
   return meaning ? [token, html("span", { class: "lab-gloss", lang: "en" }, meaning)] : [token];
 }
 
-/** @typedef {{parts: {token: string, gloss: string}[], width: number}} FittedLabel One part for each of its tokens. */
+/**
+ * A gloss for an SVG drawing. It is an element of its own, so that a label's text is only what the model saw.
+ * @param {string} gloss
+ * @param {import("./shared.js").Attributes} attributes
+ */
+export const svgGloss = (gloss, attributes) => svg("text", { class: "lab-gloss", lang: "en", ...attributes }, gloss);
 
 /**
- * A label with its glosses on one line of at most `room` pixels. The glosses are cut before the tokens are.
+ * A token's name for a sentence, as in “茶” (tea).
  * @param {string} label
  * @param {Glosses} glosses
- * @param {number} room
- * @param {string} family
- * @returns {FittedLabel}
  */
-export function fitLabel(label, glosses, room, family) {
-  const meanings = label.split(ARROW).map((token) => glossOf(token, glosses));
-  const count = meanings.filter(Boolean).length;
-  const text = shortened(label, room - count * (LEAST_GLOSS + GAP), family);
-  const tokensWidth = textWidth([text], FONT, family);
-  const widthOf = (/** @type {string} */ gloss) => (gloss ? GAP + textWidth([gloss], GLOSS_FONT, family) : 0);
-  const free = room - tokensWidth;
-  const parts = text.split(ARROW).map((token, i) => {
-    const forOther = count > 1 ? Math.min(widthOf(meanings[1 - i] ?? ""), free / 2) : 0;
-    const gloss = meanings[i] && shortened(meanings[i], free - forOther - GAP, family, GLOSS_FONT);
-    return { token, gloss: gloss ?? "" };
-  });
-  return { parts, width: parts.reduce((sum, { gloss }) => sum + widthOf(gloss), tokensWidth) };
-}
-
-/**
- * The content of an SVG text element, as in "喜欢 like → 茶 tea".
- * @param {FittedLabel} label
- * @returns {(string | SVGElement)[]}
- */
-export function svgLabel({ parts }) {
-  const whole = parts.map(({ token }) => token).join(ARROW);
-  if (!isChinese(whole)) return [directed(whole)];
-  return parts.flatMap(({ token, gloss }, i) => [
-    i ? ARROW : "",
-    svg("tspan", languageOf(token), token),
-    gloss ? svg("tspan", { class: "lab-gloss", lang: "en", dx: GAP }, gloss) : "",
-  ]);
-}
+export const quoted = (label, glosses) =>
+  glossOf(label, glosses) ? `“${label}” (${glossOf(label, glosses)})` : `“${label}”`;

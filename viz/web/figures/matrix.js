@@ -1,21 +1,31 @@
-// A matrix from `figures/matrix.py`, as a view of its own or as a part of another.
-import { attentionMatrix, map } from "./map.js";
+// A matrix from `figures/matrix.py`, as a view of its own.
 import { floats } from "../common/shared.js";
 import { headName } from "../common/text.js";
+import { attentionMatrix, map } from "./map.js";
 
-/** Returns a function that draws a header and body in `root`. A view's part takes `wording` from the view's header. */
-export function matrixView(root) {
+/**
+ * @typedef {import("../common/main.js").Header & Omit<import("./map.js").Matrix, "values"> & {
+ *   values: import("../common/shared.js").PackedArray, attention?: import("../common/text.js").Head,
+ * }} MatrixHeader
+ */
+
+/** @param {HTMLElement} root */
+export default function matrixView(root) {
   const show = map(root);
-  return (header, body) => {
+  return (/** @type {MatrixHeader} */ header, /** @type {Uint8Array} */ body) => {
     const matrix = { ...header, values: floats(header.values), masked: body?.length ? body : undefined };
-    if (header.attention) {
-      const { rowTitle, columnTitle, colours } = attentionMatrix({ ...header, ...header.attention });
-      Object.assign(matrix, { colours, title: header.title || headName(header.attention, header.wording),
-        rowTitle: header.rowTitle || rowTitle, columnTitle: header.columnTitle || columnTitle });
-      Object.assign(root.dataset, { kind: header.attention.kind, opened: `${header.attention.layer} ${header.attention.head}` });
-    }
-    show(matrix);
+    const { attention } = header;
+    if (!attention) return show(matrix);
+    const { rowTitle, columnTitle, colours, isAttention } = attentionMatrix(header, attention.kind);
+    const title = header.title || headName(attention, header.wording);
+    Object.assign(root.dataset, { kind: attention.kind, opened: `${attention.layer} ${attention.head}` });
+    const axisTitles = { rowTitle: header.rowTitle || rowTitle, columnTitle: header.columnTitle || columnTitle };
+    return show({
+      ...matrix,
+      ...axisTitles,
+      colours,
+      title,
+      isAttention: isAttention && header.low === 0 && header.high === 1,
+    });
   };
 }
-
-export default matrixView;

@@ -1,6 +1,6 @@
 // The course with no server. `viz/handout` has recorded each view as sheets, one for each set of
 // choices, and this shows the sheet that the address asks for: #decode?sentence=1&method=beam
-import { embedded } from "../common/embedded.js";
+import { embedded } from "../common/page-data.js";
 import { enliven } from "./controls.js";
 import { mountPayload, setPlotlyAddress } from "../common/main.js";
 import { fromBase64, html } from "../common/shared.js";
