@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ..atomic import atomic_write
 from ..viz import texts
 from .common import add_model_argument, load_model
 
@@ -31,5 +32,6 @@ def run(args: argparse.Namespace) -> None:
     from ..viz import handout
 
     page = handout.build(load_model(args), args.texts, args.lang, args.gloss)
-    args.out.write_text(page, encoding="utf-8")
+    with atomic_write(args.out) as file:
+        file.write(page.encode())
     print(f"{args.out}: {args.out.stat().st_size / 1e6:.1f} MB")

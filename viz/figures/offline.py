@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...atomic import atomic_write
 from .. import glosses, texts
 from . import weights
 from .explorer import Explorer
@@ -34,7 +35,8 @@ class Page:
                 f"a page is saved as HTML, not as {path.suffix}: save it as {path.stem}.html. "
                 "For a picture, open that file and use a figure's PNG or SVG button."
             )
-        path.write_text(self.html, encoding="utf-8")
+        with atomic_write(path) as file:
+            file.write(self.html.encode(errors="replace"))
 
     def _repr_html_(self) -> str:
         frame = '<iframe srcdoc="{}" style="width: 100%; height: 640px; border: 0"></iframe>'

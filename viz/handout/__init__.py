@@ -4,8 +4,9 @@ choices.py says what is worth recording, views.py records it, and sheets.py writ
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PureWindowsPath
+from typing import Any
 
 from ...model import Backend, LabError
 from ...model.progress import Slices, finish
@@ -33,12 +34,20 @@ def build(
 
 
 def build_in_slices(
-    backend: Backend, texts: Sequence[str], language: str = "en", gloss: bool | None = None
+    backend: Backend,
+    texts: Sequence[str],
+    language: str = "en",
+    gloss: bool | None = None,
+    *,
+    compute: Callable[..., Any] | None = None,
 ) -> Slices[str]:
-    """`build`, for a caller that shows its progress or may stop it."""
+    """`build`, for a caller that shows its progress or may stop it.
+
+    `compute(function, *args, **kwargs)` is the caller's own cache of passes through the model.
+    """
     sentences = checked_sentences(backend, texts, language)
     gloss = glosses.shown_by_default(language) if gloss is None else gloss
-    course = Course(backend, sentences, language, gloss)
+    course = Course(backend, sentences, language, gloss, compute)
     yield from course.record()
     names = []  # for each sentence: page → view → the name of its sheets in the data
     drawn: set[str] = set()

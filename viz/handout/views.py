@@ -40,13 +40,16 @@ _LARGE = 2000  # bytes; so many numbers are kept apart, and shared by all views
 class _RememberingWork(Work):
     """Sheets share their passes through the model. A view's long work waits for `catch_up`."""
 
-    def __init__(self) -> None:
+    def __init__(self, compute: Callable[..., Any] | None) -> None:
+        self._compute = compute
         self._results: LRUCache[object, Any] = LRUCache(256)
         self.waiting: list[tuple[Callable[..., LongWork[Any]], tuple[Any, ...]]] = []
         self.may_wait = True
         self.asked_to_train = False
 
     def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        if self._compute:
+            return self._compute(function, *args, **kwargs)
         key = function, args, tuple(kwargs.items())
         if key not in self._results:
             self._results[key] = function(*args, **kwargs)
@@ -81,7 +84,12 @@ class Course:
     """The views of each sentence. `data` has their large arrays, by the names that sheets use."""
 
     def __init__(
-        self, backend: Backend, sentences: Sequence[str], language: str, gloss: bool
+        self,
+        backend: Backend,
+        sentences: Sequence[str],
+        language: str,
+        gloss: bool,
+        compute: Callable[..., Any] | None,
     ) -> None:
         self._sentences, self._language, self._gloss = sentences, language, gloss
         own_models = {entry.model for entry in PAGES.values() if entry.model}
@@ -89,7 +97,7 @@ class Course:
         self.backends = {
             page: loaded[entry.model] if entry.model else backend for page, entry in PAGES.items()
         }
-        self._work = _RememberingWork()
+        self._work = _RememberingWork(compute)
         self.data: dict[str, bytes] = {}
         self.size = 0  # compressed, in bytes
         self.views: list[list[View]] = []  # each view, on each sentence
