@@ -31,7 +31,7 @@ def test_clicks_choose_the_prediction_its_rival_and_a_head(tab, bundled):
     expect(page.locator(".st-key-view-map [data-opened='0 4']")).to_be_in_viewport()
 
 
-def test_an_uploaded_list_is_scored_and_downloads(tab, bundled):
+def test_an_uploaded_list_is_scored_survives_a_reload_and_downloads(tab, bundled):
     page, texts = tab.open("heads", view="many"), ["Well, I like tea.", TEXT]
     tab.click("Paste or upload sentences")
     table = f'\ufeffid,text\r\n1,"{texts[0]}"\r\n2,{texts[1]}\r\n'.encode()
@@ -40,6 +40,9 @@ def test_an_uploaded_list_is_scored_and_downloads(tab, bundled):
     expect(page.get_by_text("Mean of 2 sentences")).to_be_visible()
     page.keyboard.press("Escape")
     tab.settle()
-    saved = tab.download(page.get_by_role("button", name="Download CSV").first).decode("utf-8-sig")
+    page.reload()
+    expect(page.get_by_text("Mean of 2 sentences")).to_be_visible()
+    expect(page.get_by_text("From list.csv")).to_be_visible()
+    saved = tab.download(page.get_by_role("link", name="Download CSV").first).decode("utf-8-sig")
     expected = model.head_scores([bundled.trace(text) for text in texts], "previous").loc[0, 0]
     assert float(saved.splitlines()[1].split(",")[3]) == pytest.approx(expected, abs=1e-4)

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from ...model import Backend, Generation, Sampling, decoding
 from ...model.analysis import predictions
+from ...model.backends.tokenizer import with_token
 from ...model.decoding import Branch, Ids
 from ..figures import charts
 from ..figures.decoding import decoding_steps
-from .common import pickers
-from .common.course import BUNDLED
+from .common import outputs, pickers
+from .common.elements import INPUT
 from .common.lesson import Lesson
-from .common.page import Page
+from .common.page import LessonPage
 
 _MOST_MASKS = 3
 _METHODS: dict[str, tuple[str, list[Callable[..., object]]]] = {
@@ -24,6 +25,17 @@ _METHODS: dict[str, tuple[str, list[Callable[..., object]]]] = {
         r"\Big/ \left(\frac{5 + |y|}{6}\right)^{0.6}",
         [decoding.beam_search, decoding.beam_score],
     ),
+}
+_TRIES: dict[str, dict[str, object]] = {
+    "sample": {"method": "sample", "temperature": 1.2},
+    "beam": {"method": "beam", "width": 3},
+    "greedy": {"method": "greedy"},
+}
+# For each kind of classifier, the name of its texts and its formula.
+_CLASSIFIERS = {
+    "one": ("one_label", r"P(\mathrm{label} \mid x) = \mathrm{softmax}(z)"),
+    "independent": ("many_labels", r"P(\mathrm{label}_i \mid x) = \sigma(z_i)"),
+    "regression": ("number", r"y = z"),
 }
 
 
@@ -41,7 +53,7 @@ def _generate(lesson: Lesson) -> None:
     with lesson.row():
         method = lesson.tabs("method", t("method"), {name: t(name) for name in _METHODS})
         beam, sampling = _settings(lesson, method)
-        new_tokens = lesson.new_tokens()
+        new_tokens = None if backend.asks_for_translation(source) else lesson.new_tokens()
         forced = lesson.forced(source, new_tokens)
         result = lesson.generate(
             source, new_tokens=new_tokens, beam=beam, sampling=sampling, start=forced
@@ -52,10 +64,19 @@ def _generate(lesson: Lesson) -> None:
             layer, head = pickers.head(lesson, trace, kind)
         if forced:
             lesson.button(t("undo"), {"forced": None, "step": None})
-        lesson.show_output(result)
+        if method == "greedy" and not forced:
+            lesson.show_output(result)
+    if method != "greedy" or forced:
+        _beside_greedy(
+            lesson, t(f"wrote_{method}"), result, lesson.generate(source, new_tokens=new_tokens)
+        )
+    _reword(lesson, method, beam, sampling)
 
     replay = lesson.compute(predictions.replay, backend, source, result.ids, trace, sampling)
     cross, last = replay.weights.get("cross"), len(result.ids) - 1
+    # A tree opens whole. It may be longer than the winner, whose last step then shows all of it.
+    opening = last if result.tree else min(3, last)
+    step = lesson.number("step", 0, _steps_in(result) - 1, opening, reset_by=INPUT)
     figure = decoding_steps(
         source=[token.label for token in trace.source],
         fed=[token.label for token in trace.target],
@@ -67,8 +88,7 @@ def _generate(lesson: Lesson) -> None:
         steps=[[vars(candidate) for candidate in step] for step in replay.steps],
         sampled=sampling is not None,
         branches=_branches(backend, result),
-        # The tree may be longer than the winner, and links to its further steps show the last.
-        step=min(lesson.number("step", 0, _steps_in(result) - 1, min(3, last)), last),
+        step=min(step, last),
         layer=layer,
         head=head,
     )
@@ -88,9 +108,37 @@ def _settings(lesson: Lesson, method: str) -> tuple[int, Sampling | None]:
             temperature=lesson.slider("temperature", t("temperature"), 0.1, 3.0, 1.0, 0.1),
             top_k=lesson.slider("top_k", t("top_k"), 0, 50, 0, 1),
             top_p=lesson.slider("top_p", t("top_p"), 0.05, 1.0, 1.0, 0.05),
-            seed=lesson.slider("seed", t("seed"), 0, 99, 0, 1),
+            seed=lesson.slider("seed", t("seed"), 0, 99, 0, 1, in_handout=False),
         )
     return 1, None
+
+
+def _beside_greedy(lesson: Lesson, title: str, result: Generation, greedy: Generation) -> None:
+    t = lesson.t
+    if result.ids == greedy.ids:
+        lesson.comparison(outputs.line(lesson, t("same_as_greedy", wrote=title), result))
+    else:
+        lines = outputs.line(lesson, title, result), outputs.line(lesson, t("wrote_alone"), greedy)
+        lesson.comparison(*lines)
+    if rare := lesson.rare_words():
+        lesson.say(rare, small=True)
+
+
+def _reword(lesson: Lesson, method: str, beam: int, sampling: Sampling | None) -> None:
+    """The words around the figure follow the method and its settings."""
+    others = [name for name in _TRIES if name != method]
+    lesson.reword(tries={f"try_{name}": _TRIES[name] for name in others})
+    if method == "beam":
+        lesson.reword(look="beam_look", note="beam_note", question="beam", width=beam)
+    elif sampling:
+        look = "sample_look"
+        if sampling.top_k == 1:
+            look = "no_choice_look"
+        elif sampling.temperature != 1:
+            look = "hot_look" if sampling.temperature > 1 else "cold_look"
+        lesson.reword(look=look, note="sample_note", question="sample")
+    elif not lesson.info.has_encoder:
+        lesson.reword(question="continues")
 
 
 def _steps_in(result: Generation) -> int:
@@ -120,12 +168,20 @@ def _branches(backend: Backend, result: Generation) -> list[dict[str, object]]:
 
 
 def _classify(lesson: Lesson) -> None:
-    lesson.reword(look="classifies", note="classifies_note")
-    trace = lesson.trace(logits=True)
+    name, formula = _CLASSIFIERS[lesson.info.label_kind or "one"]
+    tries = {"try_other_text": {"text": outputs.english_example("weather")}}
+    lesson.reword(look=f"{name}_look", note=f"{name}_note", question=name, tries=tries)
+    with lesson.row():
+        second = pickers.target(lesson)
+    trace = lesson.trace(second, logits=True)
     lesson.chips([token.label for token in trace.source])
     best = predictions.candidates(lesson.backend, trace.logits[0])
-    _bars(lesson, "labels", best, lesson.t("labels"))
-    lesson.explain(r"P(\mathrm{label} \mid x) = \mathrm{softmax}(z)", predictions.candidates)
+    if name == "number" and len(best) == 1:
+        number = f"{best[0].probability:z.2f}".replace("-", "−")
+        lesson.result(lesson.t("output_is", number=number))
+    else:
+        _bars(lesson, "labels", best, lesson.t("labels"))
+    lesson.explain(formula, predictions.candidates)
 
 
 def _fill_in(lesson: Lesson) -> None:
@@ -133,19 +189,21 @@ def _fill_in(lesson: Lesson) -> None:
     mask = tokenizer.mask_token
     lesson.needs(mask and lesson.info.predicts, "predictions")
     assert mask
-    lesson.reword(look="fills_in", note="fills_in_note", mask=mask.label)
+    tries = {"try_hide": {"text": outputs.english_example("later_word").format(mask=mask.label)}}
+    lesson.reword("fills_in_look", "fills_in_note", "fills_in", tries, mask=mask.label)
     source = lesson.source()
     if mask.id not in source:
         with lesson.row():
             labels = [token.label for token in tokenizer.tokens(source)]
             hidden = pickers.token(lesson, labels, t("hide"), default=2)
-        source = (*source[:hidden], mask.id, *source[hidden + 1 :])
+        source = with_token(source, hidden, mask.id)
     trace = lesson.run(source, (), logits=True)
     places = [i for i, token_id in enumerate(source) if token_id == mask.id]
     lesson.chips([token.label for token in trace.source], marked=places)
     if len(places) > _MOST_MASKS:
         with lesson.row():
-            places = [lesson.select("place", t("position"), {i: str(i) for i in places})]
+            names = {i: str(i) for i in places}
+            places = [lesson.select("place", t("position"), names, reset_by=INPUT)]
     for column, place in zip(lesson.columns(*(1 for _ in places)), places, strict=True):
         with column:
             best = predictions.candidates(lesson.backend, trace.logits[place])
@@ -154,21 +212,16 @@ def _fill_in(lesson: Lesson) -> None:
 
 
 def _bars(lesson: Lesson, name: str, best: list[predictions.Candidate], title: str) -> None:
+    are_probabilities = lesson.info.label_kind != "regression"
     figure = charts.bars(
         [candidate.label for candidate in best],
         {"": [candidate.probability for candidate in best]},
         title=title,
-        value_title=lesson.t("probability"),
+        value_title=lesson.t("probability" if are_probabilities else "output"),
         sideways=True,
-        value_format=".1%",
+        value_format=".1%" if are_probabilities else ".2f",
     )
     lesson.figure(name, figure)
 
 
-PAGE = Page(
-    views={"steps": steps},
-    tries=(
-        {"model": BUNDLED, "method": "sample", "temperature": 1.2},
-        {"model": BUNDLED, "method": "beam"},
-    ),
-)
+PAGE = LessonPage(views={"steps": steps})

@@ -1,35 +1,52 @@
 """Switch one part of the real model off, and compare before and after."""
 
+import numpy as np
+
+from ...model import Trace
 from ...model.analysis import experiments
 from ...model.backends import ablation
+from ...model.decoding import Ids
+from ...model.modern import rotate
 from ...model.transformer import Transformer
-from ..figures import markup
-from .common import formulas, pickers
-from .common.course import BUNDLED
+from .common import formulas, outcome, outputs, pickers
 from .common.lesson import NOTHING, Lesson
-from .common.outcome import show_outcome
-from .common.page import Page
+from .common.page import LessonPage
+
+_NO_ORDER = frozenset(["order"])
+_MAP_HEIGHT = 310
 
 
 def _compare(lesson: Lesson, parts: list[str]) -> None:
     """`parts` are what may be switched off; with several, the visitor picks one."""
     t, available = lesson.t, ablation.available(lesson.info)
     parts = [name for name in parts if name in available]
+    _suggest_others(lesson)
     lesson.needs(parts, "part")
     with lesson.row():
         part = parts[0]
         if len(parts) > 1:
             names = {name: _part_name(lesson, name) for name in parts}
-            part = lesson.select("part", t("part"), names, width=340)
+            part = lesson.select("part", t("part"), names, width=340, reset_by=("model",))
+        second = outcome.second_sentence(lesson)
         kind = pickers.kind(lesson)
-        layer, head = pickers.head(lesson, lesson.trace(), kind)
+        head = (kind, *pickers.head(lesson, lesson.trace(second), kind))
+    off = frozenset([part])
+    if outcome.has_outcome(lesson):
+        with lesson.answer():
+            outcome.show_outcomes(lesson, off, (t("before"), t("after")), second)
+    source, output = lesson.ids(second)
     left, right = lesson.columns(1, 1)
     with left:
-        trace = show_outcome(lesson, NOTHING, t("before"))
-        lesson.figure("before", pickers.head_figure(trace, kind, layer, head, height=350))
+        _map(lesson, "before", lesson.run(source, output), *head)
     with right, lesson.answer():
-        trace = show_outcome(lesson, frozenset([part]), t("after"))
-        lesson.figure("after", pickers.head_figure(trace, kind, layer, head, height=350))
+        _map(lesson, "after", lesson.run(source, output, off), *head)
+
+
+def _map(lesson: Lesson, name: str, trace: Trace, kind: str, layer: int, head: int) -> None:
+    """`name` leads the title, and so the name of a saved picture."""
+    title = pickers.head_name(lesson, kind, layer, head, lesson.t(name))
+    figure = pickers.head_figure(trace, kind, layer, head, title=title, height=_MAP_HEIGHT)
+    lesson.figure(name, figure)
 
 
 def _part_name(lesson: Lesson, name: str) -> str:
@@ -38,48 +55,88 @@ def _part_name(lesson: Lesson, name: str) -> str:
     return t("part_name", stack=t(stack), layer=layer, sublayer=t(f"sub_{sublayer}"))
 
 
+def _suggest_others(lesson: Lesson) -> None:
+    """Two more experiments that this model allows."""
+    available = ablation.available(lesson.info)
+    allowed = {
+        "shuffle": "order" in available,
+        "cross_attention": "cross_attention" in available,
+        "residual": bool(ablation.residual_names(lesson.info)),
+        "score_scale": "score_scale" in available,
+    }
+    views = [view for view in allowed if allowed[view] and view != lesson.recording.view]
+    lesson.reword(tries={f"try_{view}": {"view": view} for view in views[:2]})
+
+
 def positions(lesson: Lesson) -> None:
-    _compare(lesson, ["order"])
-    lesson.explain(formulas.INPUT, Transformer.embed, ablation.edits_for)
+    if lesson.info.has("decoder.rotation"):
+        lesson.reword(look="rotation_look", note="rotation_note")
+        _compare(lesson, ["positions"])
+        formula = r"\mathrm{score}_{ij} = (R_i\, q_i) \cdot (R_j\, k_j)"
+        lesson.explain(formula, rotate, ablation.edits_for)
+    else:
+        _compare(lesson, ["order"])
+        lesson.explain(formulas.INPUT, Transformer.embed, ablation.edits_for)
 
 
 def shuffle(lesson: Lesson) -> None:
-    t = lesson.t
+    t, backend = lesson.t, lesson.backend
+    _suggest_others(lesson)
     lesson.needs("order" in ablation.available(lesson.info), "part")
     source, output = lesson.ids()
-    mixed, order = experiments.shuffled(source, lesson.slider("seed", t("seed"), 0, 99, 0, 1))
-    labels = [token.label for token in lesson.backend.tokenizer.tokens(source)]
-    plain_row: list[object] = [markup.chips(labels)]
-    shuffled_row: list[object] = [markup.chips([labels[i] for i in order])]
-    gap_row: list[object] = [t("gap")]
-    for off in NOTHING, frozenset(["order"]):  # a column for each
-        plain = lesson.run(source, output, off, keep=("encoder.output",))
-        shuffled = lesson.run(mixed, output, off, keep=("encoder.output",))
-        plain_row.append(lesson.worded(lesson.generate(source, off)))
-        shuffled_row.append(lesson.worded(lesson.generate(mixed, off)))
-        gap_row.append(f"{experiments.permutation_gap(plain, shuffled, order):.4f}")
-    layer, head = pickers.telling_head(lesson, lesson.trace(), "cross")
+    order = _new_order(lesson, source)
+    mixed = tuple(source[i] for i in order)
+    sides = {"with_positions": NOTHING, "without_positions": _NO_ORDER}
     with lesson.answer():
-        header = ["", t("with_positions"), t("without_positions")]
-        lesson.table([plain_row, shuffled_row, gap_row], header)
-        sides = {"in_order": plain, "shuffled": shuffled}  # both with positions off
-        for column, (name, trace) in zip(lesson.columns(1, 1), sides.items(), strict=True):
-            title = t(name, layer=layer, head=head)
-            figure = pickers.head_figure(trace, "cross", layer, head, title=title, height=320)
+        for column, (side, off) in zip(lesson.columns(1, 1), sides.items(), strict=True):
+            first, second = (lesson.generate(ids, off) for ids in (source, mixed))
+            plain, shuffled = (
+                lesson.run(ids, output, off, keep=("encoder.output",)) for ids in (source, mixed)
+            )
+            lines = [
+                outputs.line(lesson, f"{backend.tokenizer.decode(ids)} →", result)
+                for ids, result in ((source, first), (mixed, second))
+            ]
             with column:
-                lesson.figure(name, figure)
+                lesson.result(t("agree" if first.ids == second.ids else "differ", side=t(side)))
+                lesson.comparison(*lines)
+                gap = experiments.permutation_gap(plain, shuffled, order)
+                lesson.say(t("gap", gap=gap), small=True)
+        layer, head = pickers.telling_head(lesson, lesson.trace(), "cross")
+        maps = {"in_order": plain, "shuffled": shuffled}  # the last two passes had no positions
+        for column, (name, trace) in zip(lesson.columns(1, 1), maps.items(), strict=True):
+            with column:
+                _map(lesson, name, trace, "cross", layer, head)
     lesson.explain(
         r"\mathrm{Encoder}(\pi x) = \pi\, \mathrm{Encoder}(x)",
-        experiments.shuffled,
         experiments.permutation_gap,
+        ablation.edits_for,
     )
+
+
+def _new_order(lesson: Lesson, source: Ids) -> np.ndarray:
+    """For each new position, the old position of its token."""
+    t, tokens = lesson.t, lesson.backend.tokenizer.tokens(source)
+    has_seed = lesson.parsed("seed", bool, False, in_handout=False)
+    with lesson.row():
+        ways = {"swap": t("how_swap"), "random": t("how_random")}
+        if lesson.tabs("how", t("how"), ways, "random" if has_seed else "swap") == "random":
+            seed = lesson.slider("seed", t("seed"), 0, 99, 0, 1, in_handout=False)
+            return experiments.shuffled(source, seed)[1]
+    words = [i for i, token in enumerate(tokens) if not token.special and token.label[0].isalnum()]
+    others = [i for i in words if source[i] != source[words[0]]]
+    if not others:  # there are no two words to swap
+        return experiments.shuffled(source, seed=0)[1]
+    order = np.arange(len(source))
+    order[[words[0], others[-1]]] = others[-1], words[0]
+    return order
 
 
 def embedding_scale(lesson: Lesson) -> None:
     _compare(lesson, ["embedding_scale"])
     formula = formulas.INPUT
     if lesson.info.positions == "none":
-        lesson.reword(look="nothing_to_drown")
+        lesson.reword(look="nothing_to_drown_look")
         formula = formula.removesuffix(" + PE_{pos}")
     lesson.explain(formula, Transformer.embed, ablation.edits_for)
 
@@ -92,12 +149,19 @@ def score_scale(lesson: Lesson) -> None:
 
 def residual(lesson: Lesson) -> None:
     _compare(lesson, ablation.residual_names(lesson.info))
-    lesson.explain(r"x + \mathrm{Sublayer}(x)", *lesson.backend.code("layer"), ablation.edits_for)
+    formula = rf"x + \mathrm{{Sublayer}}({_read(lesson)})"
+    lesson.explain(formula, *lesson.backend.code("layer"), ablation.edits_for)
 
 
 def feed_forward(lesson: Lesson) -> None:
     _compare(lesson, ablation.feed_forward_names(lesson.info))
-    lesson.explain(r"x + \mathrm{FFN}(x)", *lesson.backend.code("layer"), ablation.edits_for)
+    formula = rf"x + \mathrm{{FFN}}({_read(lesson)})"
+    lesson.explain(formula, *lesson.backend.code("layer"), ablation.edits_for)
+
+
+def _read(lesson: Lesson) -> str:
+    """What a sublayer reads, in a formula."""
+    return r"\mathrm{Norm}(x)" if lesson.info.pre_norm else "x"
 
 
 def cross_attention(lesson: Lesson) -> None:
@@ -106,18 +170,21 @@ def cross_attention(lesson: Lesson) -> None:
     lesson.explain(formula, lesson.backend.code("attention")[-1], ablation.edits_for)
 
 
-PAGE = Page(
+def _opening_sentence(lesson: Lesson) -> str | None:
+    about_order = lesson.recording.view in ("positions", "shuffle")
+    return outputs.example(lesson, "swappable" if about_order else "sentence")
+
+
+PAGE = LessonPage(
     views={
         "positions": positions,
         "shuffle": shuffle,
-        "embedding_scale": embedding_scale,
-        "score_scale": score_scale,
+        "cross_attention": cross_attention,
         "residual": residual,
         "feed_forward": feed_forward,
-        "cross_attention": cross_attention,
+        "embedding_scale": embedding_scale,
+        "score_scale": score_scale,
     },
-    tries=(
-        {"model": BUNDLED, "view": "shuffle", "text": "The dog likes the cat."},
-        {"model": BUNDLED, "view": "cross_attention"},
-    ),
+    more=("feed_forward", "embedding_scale", "score_scale"),
+    opens_with=_opening_sentence,
 )

@@ -1,40 +1,40 @@
-"""How the model is trained: teacher forcing, gradients, smoothing, dropout, warm-up, a replay."""
-
-from typing import Any
+"""How the model is trained: teacher forcing, gradients, label smoothing and dropout."""
 
 import numpy as np
 
 from ...model import Backend, Trace, teacher_forcing
 from ...model.analysis import experiments, predictions, simulations
-from ...model.analysis.heads import aligning_head
+from ...model.analysis.question import first_stack
 from ...model.backends import tracing
 from ...model.decoding import Ids
-from ...model.train import optimiser
 from ...model.transformer import dropout
 from ..figures import charts, markup
 from ..figures.matrix import matrix
-from ..figures.replay import Frame, training_replay
-from .common import pickers
-from .common.course import BUNDLED
+from .common import outputs
 from .common.lesson import Lesson
-from .common.page import Page
+from .common.page import LessonPage
+from .training_history import replay, schedule
 
 _CLASSES, _RIGHT_CLASS = 5, 2
-_MOST_PASSES_LISTED = 7
+_MOST_PASSES_LISTED = 4
+_MOST_DIMENSIONS = 64
 
 
 def forcing(lesson: Lesson) -> None:
     lesson.needs(lesson.info.generates, "decoder")
-    t, trace = lesson.t, lesson.trace(_target(lesson))
-    count = len(trace.target)
-    if not lesson.info.translates:  # its last row has no right answer to be scored against
-        count -= 1
-        lesson.needs(count, "two_tokens")
-        lesson.reword(look="own_text", note="own_text_note")
-    elif not lesson.info.causal:
+    t, (source, output, is_right) = lesson.t, _example(lesson)
+    if not output:
+        lesson.reword(look="own_text_look", note="own_text_note")
+    elif not is_right:
+        lesson.reword(look="no_answer_look")
+    if not lesson.info.causal:
         lesson.reword(note="no_mask_note")
-    losses, logits = trace.losses()[:count], trace.logits[:count]
-    fed, right = trace.target[:count], trace.following[:count]
+    _suggest_a_surprise(lesson)
+    trace = lesson.run(source, output)
+    scored = _scored_rows(trace, output)
+    losses, logits = trace.losses()[scored], trace.logits[scored]
+    fed, right = trace.target[scored], trace.following[scored]
+    count = len(right)
     guesses, _ = predictions.likeliest(lesson.backend, logits)
     guess_chips = [
         markup.chips([guess], marked=[] if row.argmax() == token.id else [0])
@@ -42,7 +42,10 @@ def forcing(lesson: Lesson) -> None:
     ]
     rows = [
         [t("fed"), *(markup.chips([token.label]) for token in fed)],
-        [t("right"), *(markup.chips([token.label]) for token in right)],
+        [
+            t("right" if is_right else "own_token"),
+            *(markup.chips([token.label]) for token in right),
+        ],
         [t("guess"), *guess_chips],
         [t("p_right"), *map(markup.weight, np.exp(-losses))],
     ]
@@ -53,14 +56,17 @@ def forcing(lesson: Lesson) -> None:
             [token.label for token in right],
             {"": losses},
             title=t("one_pass", loss=losses.mean()),
-            value_title="−log p",
-            height=310,
+            value_title=t("loss"),
+            height=260,
         )
         lesson.figure("losses", chart)
     with many_passes:
         lesson.say(t("many_passes", count=count))
         passes: list[list[object]] = [
-            [i + 1, " ".join(token.label for token in fed[: i + 1]), f"→ {right[i].label}"]
+            [
+                i + 1,
+                markup.chips([token.label for token in (fed[0], *right[: i + 1])], marked=[i + 1]),
+            ]
             for i in range(min(count, _MOST_PASSES_LISTED))
         ]
         if count > _MOST_PASSES_LISTED:
@@ -70,13 +76,15 @@ def forcing(lesson: Lesson) -> None:
 
 
 def gradients(lesson: Lesson) -> None:
-    lesson.needs(lesson.info.open_blocks, "open_blocks")
-    t, (source, output) = lesson.t, lesson.ids(_target(lesson))
+    lesson.needs(lesson.info.has("ffn.hidden"), "own_network")
+    t, (source, output, is_right) = lesson.t, _example(lesson)
+    if not is_right:
+        lesson.reword(look="no_answer_look")
+    _suggest_a_surprise(lesson)
     epsilon = lesson.backend.training.get("label_smoothing", 0.0)
     result = lesson.compute(experiments.gradient_norms, lesson.backend, source, output, epsilon)
     numbers = {
-        "source": len(source),
-        "target": len(output),
+        "target": len(output) or len(source) - 1,
         "vocabulary": lesson.info.vocab_size,
         "epsilon": epsilon,
         "loss": result.loss,
@@ -85,7 +93,9 @@ def gradients(lesson: Lesson) -> None:
     }
     left, right = lesson.columns(2, 3)
     with left:
-        lesson.table([[n, t(f"step_{n}", **numbers)] for n in range(1, 6)])
+        third = "step_3_smoothed" if epsilon else "step_3"
+        keys = "step_1", "step_2", third, "step_4", "step_5"
+        lesson.table([[n, t(key, **numbers)] for n, key in enumerate(keys, start=1)])
     with right:
         names = []
         for part in result.norms:
@@ -103,8 +113,14 @@ def gradients(lesson: Lesson) -> None:
 
 def smoothing(lesson: Lesson) -> None:
     t = lesson.t
-    epsilon = lesson.slider("epsilon", "ε", 0.0, 0.5, 0.1, 0.05)
+    epsilon = lesson.slider("epsilon", t("epsilon"), 0.0, 0.5, 0.1, 0.05)
     target = simulations.smoothed_target(_CLASSES, _RIGHT_CLASS, epsilon)
+    if epsilon:
+        tries = {"try_no_smoothing": {"epsilon": 0.0}}
+        lesson.reword(look="smoothing_look", tries=tries, right=target[_RIGHT_CLASS])
+    else:
+        tries = {"try_smoothing": {"epsilon": 0.2}}
+        lesson.reword(look="no_smoothing_look", note="no_smoothing_note", tries=tries)
     left, right = lesson.columns(1, 1)
     with left:
         chart = charts.bars(
@@ -127,10 +143,11 @@ def smoothing(lesson: Lesson) -> None:
             title=t("over_confidence"),
             x_title=t("confidence"),
             y_title=t("loss"),
-            marks={target[_RIGHT_CLASS]: ""},
+            marks={target[_RIGHT_CLASS]: ""} if epsilon else None,
         )
         lesson.figure("loss", chart)
-    lesson.say(t("convention", right=target[_RIGHT_CLASS], other=1 - epsilon))
+    if epsilon:
+        lesson.say(t("convention", right=target[_RIGHT_CLASS], other=1 - epsilon), small=True)
     lesson.explain(
         r"q(y) = (1 - \varepsilon)\,[y = y^*] + \varepsilon / |V|, \qquad "
         r"\mathcal{L} = -\sum_y q(y) \log p(y)",
@@ -139,28 +156,35 @@ def smoothing(lesson: Lesson) -> None:
 
 
 def dropping(lesson: Lesson) -> None:
-    lesson.needs(lesson.info.open_blocks, "open_blocks")
-    if not lesson.info.dropout:
-        lesson.reword(look="no_dropout")
-    t, trace = lesson.t, lesson.trace()
-    seed = lesson.slider("seed", t("seed"), 0, 99, 0, 1)
-    inputs, probabilities = lesson.compute(_four_passes, lesson.backend, *lesson.ids(), seed)
+    lesson.needs(lesson.info.has("ffn.hidden"), "own_network")
+    t, (source, output, _) = lesson.t, _example(lesson)
+    trace = lesson.run(source, output)
+    seed = 0
+    if lesson.info.dropout:
+        seed = lesson.slider("seed", t("seed"), 0, 99, 0, 1, in_handout=False)
+        lesson.reword(tries={"try_seed": {"seed": (seed + 1) % 100}})
+    else:
+        lesson.reword(look="no_dropout_look")
+    word = next((i for i, token in enumerate(trace.source) if not token.special), 0)
+    inputs, probabilities = lesson.compute(_four_passes, lesson.backend, source, output, seed)
+    vectors, scored = inputs[:, word, :_MOST_DIMENSIONS], _scored_rows(trace, output)
     modes = [t(mode, number=n) for mode in ("training_mode", "evaluation_mode") for n in (1, 2)]
     figure = matrix(
-        inputs[:, :64],
+        vectors,
         modes,
         scale="signed",
-        allowed=inputs[:, :64] != 0,
-        title=t("dropped", share=lesson.info.dropout, token=trace.source[0].label),
+        allowed=vectors != 0,
+        title=t("dropped", share=lesson.info.dropout, token=trace.source[word].label),
         column_title=t("dimension"),
-        height=220,
+        height=200,
     )
     lesson.figure("dropped", figure)
     rows = [
-        [mode, *(markup.weight(p, 3) for p in row)]
+        [mode, *(markup.weight(p, 3) for p in row[scored])]
         for mode, row in zip(modes, probabilities, strict=True)
     ]
-    lesson.table(rows, [t("p_right"), *(token.label for token in trace.following)], "numbers")
+    right = [markup.token(token.label) for token in trace.following[scored]]
+    lesson.table(rows, [t("p_right"), *right], "numbers")
     lesson.explain(
         r"\mathrm{dropout}(x) = \frac{m \odot x}{1 - p}, \qquad m_i \sim \mathrm{Bernoulli}(1 - p)",
         dropout,
@@ -168,96 +192,71 @@ def dropping(lesson: Lesson) -> None:
 
 
 def _four_passes(backend: Backend, source: Ids, output: Ids, seed: int) -> tuple[np.ndarray, ...]:
-    """Two in training mode and two in evaluation mode: the first token's input, and each p."""
+    """Two with dropout and two without: the first layer's input, and each right token's p."""
+    name = f"{first_stack(backend.info)}.input"
     traces = [
-        tracing.record(backend, [source], [output], dropout_seed=s, keep=("encoder.input",))[0]
+        tracing.record(backend, [source], [output], dropout_seed=s, keep=(name,))[0]
         for s in (2 * seed, 2 * seed + 1, None, None)
     ]
-    inputs = np.stack([trace.tensors["encoder.input"][0] for trace in traces])
+    inputs = np.stack([trace.tensors[name] for trace in traces])
     return inputs, np.stack([np.exp(-trace.losses()) for trace in traces])
 
 
-def schedule(lesson: Lesson) -> None:
-    t, recorded = lesson.t, lesson.backend.history.get("train", [])
-    axes: dict[str, Any] = {"x_title": t("step"), "y_title": t("rate"), "height": 440}
-    left, right = lesson.columns(1, 1)
-    with left:
-        steps = np.linspace(1, 100_000, 201)
-        paper = {"": (steps, [optimiser.paper_rate(step) for step in steps])}
-        lesson.figure("paper", charts.lines(paper, title=t("paper_schedule"), **axes))
-    lesson.explain(
-        r"\eta = d_{\mathrm{model}}^{-0.5} \cdot "
-        r"\min(\mathit{step}^{-0.5},\ \mathit{step} \cdot \mathit{warmup}^{-1.5})",
-        optimiser.paper_rate,
-    )
-    lesson.needs(recorded, "history")
-    with right:
-        ours = {"": _curve(recorded, "rate")}
-        lesson.figure("ours", charts.lines(ours, title=t("our_schedule"), **axes))
+def _example(lesson: Lesson) -> tuple[Ids, Ids, bool]:
+    """The source, the output that the model is to learn, and whether that is a right answer.
 
-
-def replay(lesson: Lesson) -> None:
-    t, recorded = lesson.t, lesson.backend.history
-    snapshots = recorded.get("snapshots", [])
-    lesson.needs(recorded.get("train") and snapshots and snapshots[-1]["sentences"], "history")
-    final, (layers, heads) = snapshots[-1]["sentences"], lesson.info.shapes["cross"]
+    A model that only continues a text learns the text itself, so its output is empty.
+    """
+    t, backend = lesson.t, lesson.backend
+    source = lesson.source()
+    if not (lesson.info.translates or lesson.chat):
+        lesson.needs(len(source) > 1, "two_tokens")
+        return source, (), True
+    known = {each["text"]: each.get("reference", "") for each in outputs.watched(backend)}
     with lesson.row():
-        texts = {i: sentence["text"] for i, sentence in enumerate(final)}
-        chosen = lesson.select("watched", t("watched"), texts, min(1, len(final) - 1), width=460)
-        best_layer, best_head = aligning_head(final[chosen])
-        layer = lesson.index("layer", t("layer"), layers, best_layer)
-        head = lesson.index("head", t("head"), heads, best_head)
-    frames = []
-    for snapshot in snapshots:
-        for seen in snapshot["sentences"]:  # a later stage may have watched other sentences
-            if seen["text"] == texts[chosen]:
-                weights, rows = seen["cross"][layer][head], pickers.snapshot_rows(seen)
-                frames.append(
-                    Frame(snapshot["step"], seen["translation"], weights, rows, seen["source"])
-                )
-    curves = {
-        t(f"{n}_loss"): _curve(recorded[n], "loss") for n in ("train", "dev") if recorded.get(n)
-    }
-    stages = enumerate(recorded.get("stages", ()), start=1)
-    figure = training_replay(
-        frames,
-        curves,
-        stages={step: t("stage", number=number) for number, step in stages if number > 1},
-        frame=lesson.number("frame", 0, len(frames) - 1, 0),
-        layer=layer,
-        head=head,
-        step_title=t("step"),
-        loss_title=t("loss"),
-    )
-    lesson.figure("replay", figure)
-    lesson.explain(
-        r"\mathcal{L} = -\frac{1}{n} \sum_t \sum_y q_t(y) \log P(y \mid y_{<t}, x)",
-        aligning_head,
-    )
+        answer = lesson.text_box(
+            "target",
+            t("right_answer"),
+            known.get(lesson.text, ""),
+            placeholder=t("no_answer_hint"),
+            reset_by=("text",),
+            shared=True,
+        )
+    if not answer.strip():
+        return source, lesson.generate(source).ids, False
+    source, output = tracing.with_target(backend, lesson.text, answer, lesson.chat)
+    if backend.asks_for_translation(source) and output[-1] not in backend.end_ids:
+        output += (min(backend.end_ids),)  # the model must also learn where to stop
+    backend.tokenizer.within_limit(backend.decoder_input(source, output[:-1]))
+    return source, output, True
 
 
-def _target(lesson: Lesson) -> str:
-    if not lesson.info.translates:
-        return ""
-    with lesson.row():
-        return pickers.target(lesson)
+def _scored_rows(trace: Trace, output: Ids) -> slice:
+    """The rows that predict the output. In a text alone, all but the last have a right answer."""
+    return slice(len(trace.target) - len(output), None) if output else slice(-1)
 
 
-def _curve(points: list[dict[str, Any]], name: str) -> tuple[list[int], list[float]]:
-    return [point["step"] for point in points], [point[name] for point in points]
+def _suggest_a_surprise(lesson: Lesson) -> None:
+    tries: dict[str, dict[str, object]] = {}
+    if not (lesson.info.translates or lesson.chat):
+        tries["try_repeat"] = {"text": outputs.english_example("repeat")}
+    elif sentence := outputs.example(lesson):
+        wrong = outputs.example(lesson, "wrong_answer")
+        tries["try_wrong_answer"] = {"text": sentence, "target": wrong}
+    if outputs.watched(lesson.backend):
+        tries["try_replay"] = {"view": "replay"}
+    lesson.reword(tries=tries)
 
 
-PAGE = Page(
+PAGE = LessonPage(
     views={
         "forcing": forcing,
         "gradients": gradients,
+        "replay": replay,
         "smoothing": smoothing,
         "dropout": dropping,
         "schedule": schedule,
-        "replay": replay,
     },
-    tries=(
-        {"model": BUNDLED, "text": "I like tea.", "target": "我喜欢咖啡。"},
-        {"model": BUNDLED, "view": "replay"},
-    ),
+    more=("smoothing", "dropout", "schedule"),
+    opens_with=outputs.example,
 )

@@ -6,6 +6,7 @@ from attention_lab.model.backends import generation
 from tests.conftest import BERT, SMOL, T5, hub_model
 
 from .by_hand import START, Pass, assert_close, softmax
+from .comparing import classifier, compared, llm, tries, written_labels
 from .reading import CLASSIFIER, TEXT, Shown, as_transformers_loads_it
 
 
@@ -55,7 +56,8 @@ def test_a_link_to_the_last_step_of_any_beam_opens_the_winners_last(bundled):
 def test_an_output_at_the_length_limit_is_shown_as_cut_off(bundled):
     encode = bundled.tokenizer.encode
     endless = ",".join([str(encode("我")[0])] * generation.room(bundled, encode("Hi")))
-    assert Shown("decode", bundled, text="Hi", forced=endless).results()[0].endswith("(cut off)")
+    forced, greedy = compared(Shown("decode", bundled, text="Hi", forced=endless))
+    assert forced.title.endswith("(cut off)") and "cut off" not in greedy.title
 
 
 @pytest.mark.parametrize(
@@ -78,3 +80,58 @@ def test_a_model_that_writes_nothing_shows_its_own_probabilities(name, task, tex
     logits = network(torch.tensor([backend.tokenizer.encode(text)])).logits[0, row]
     _, probabilities = Shown("decode", backend, text=text).bars(figure)
     assert_close(probabilities, np.sort(softmax(logits.numpy()))[::-1][:8])
+
+
+def test_a_changed_output_is_set_beside_the_greedy_one_and_translated_back(bundled):
+    source, he = bundled.tokenizer.encode("I like tea."), bundled.tokenizer.encode("他")[0]
+    shown = Shown("decode", bundled, text="I like tea.", forced=he)
+    outputs = generation.search(bundled, source, start=(he,)), generation.search(bundled, source)
+    for line, output in zip(compared(shown), outputs, strict=True):
+        assert line.tokens == written_labels(bundled, output.ids)
+        assert line.marked[0] == line.tokens[0] and "。" not in line.marked
+        assert line.meaning.startswith("The model's own translation")
+        assert f"“{bundled.generate(output.text).text}”" in line.meaning
+    in_chinese = Shown("decode", bundled, "zh", text="I like tea.", forced=he)
+    assert [line.meaning for line in compared(in_chinese)] == ["", ""]
+
+
+def test_a_beam_tree_opens_whole(bundled):
+    header = Shown("decode", bundled, text=TEXT, method="beam").header("steps")
+    assert header["step"] == len(header["output"]) - 1
+
+
+@pytest.mark.parametrize(
+    ("choices", "said"),
+    [
+        ({"method": "beam", "width": 5}, "the 5 likeliest"),
+        ({"method": "sample", "temperature": 0.5}, "below 1"),
+        ({"method": "sample", "temperature": 1.5}, "above 1"),
+        ({"method": "sample", "top_k": 1}, "same as greedy"),
+    ],
+)
+def test_the_words_follow_the_method_and_its_settings(bundled, choices, said):
+    shown = Shown("decode", bundled, text="Hello.", **choices)
+    assert said in shown.recording.look and "encoder" not in shown.recording.question
+    assert choices["method"] not in [each["method"] for each in tries(shown)]
+
+
+def test_a_lone_decoder_translates_to_its_end_and_is_asked_nothing_about_an_encoder():
+    shown = Shown("decode", llm(), text=TEXT)
+    assert tuple(shown.header("steps")["output"]) == llm().generate(TEXT).ids
+    assert "new_tokens" not in shown.recording.controls()
+    assert "encoder" not in shown.recording.question
+    assert "new_tokens" in Shown("decode", llm(), text=TEXT, chat=False).recording.controls()
+
+
+@pytest.mark.parametrize("kind", ["one", "independent", "regression"])
+def test_a_classifier_is_shown_as_what_it_is_for_the_pair(kind, tmp_path):
+    backend, logits_of = classifier(kind, tmp_path)
+    shown, logits = Shown("decode", backend, text="tea", target="milk"), logits_of("tea", "milk")
+    assert abs(logits - logits_of("tea")).max() > 0.01
+    if kind == "regression":
+        assert shown.results() == [f"The model's output: {logits[0]:.2f}".replace("-", "−")]
+    else:
+        expected = softmax(logits) if kind == "one" else 1 / (1 + np.exp(-logits))
+        assert_close(shown.bars("labels")[1], np.sort(expected)[::-1])
+    assert ("softmax" in shown.recording.formula) == (kind == "one")
+    assert not any("method" in each for each in tries(shown))

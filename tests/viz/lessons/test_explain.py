@@ -2,12 +2,14 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from attention_lab import model
+from attention_lab.model.analysis import words
 from attention_lab.model.analysis.question import Question, answer_id, run
 from attention_lab.viz.lessons.common import prediction_picker
 from attention_lab.viz.lessons.common.course import catalogue
@@ -15,7 +17,10 @@ from attention_lab.viz.lessons.common.elements import Html
 from attention_lab.viz.lessons.common.lesson import Lesson
 from attention_lab.viz.lessons.common.page import play
 from attention_lab.viz.lessons.common.work import Work
-from tests.conftest import BERT, HOSTILE, hub_model
+from tests.conftest import HOSTILE, hub_model
+
+from .comparing import button, classifier, llm
+from .reading import Shown
 
 TEXT, OTHER = "She likes green tea.", "He likes green tea."
 CHOICES = {"text": TEXT, "position": "0", "answer": "她", "versus": "他"}
@@ -91,7 +96,7 @@ def test_texts_of_unequal_length_are_shown_token_by_token(bundled):
     lesson = shown(bundled, **CHOICES, view="cause", other="He likes tea.")
     counts = [len(bundled.tokenizer.encode(text)) for text in (TEXT, "He likes tea.")]
     assert "The first has {}, and the second {}".format(*counts) in said(lesson)
-    assert 'class="lab-chip marked"><b>green</b>' in said(lesson)
+    assert re.search('class="lab-chip marked"><b[^>]*>green</b>', said(lesson))
     assert "heads" not in lesson.drawings
 
 
@@ -101,15 +106,57 @@ def test_an_answer_of_several_tokens_gets_a_notice_and_the_page_goes_on(bundled)
     assert "waterfall" in lesson.drawings
 
 
-def test_behind_a_non_linear_head_the_heads_view_says_why_not():
-    lesson = shown(hub_model(BERT), view="heads")
-    assert "non-linear" in said(lesson)
-    assert "heads" not in lesson.drawings
+def test_behind_a_non_linear_step_the_heads_view_says_why_not_and_offers_patching(tmp_path):
+    backend, _ = classifier("one", tmp_path)  # its pooler has a tanh
+    choices = {"text": "good", "other": "food", "by": "position"}
+    seen = Shown("explain", backend, view="heads", text="good")
+    assert "non-linear" in seen.words and "heads" not in seen.lesson.drawings
+    assert "sum" not in seen.recording.look
+    patched = Shown("explain", backend, **choices | button(seen, "Patch the heads instead").choices)
+    assert "encoder" in patched.header("heads")["grids"]
 
 
-@pytest.mark.parametrize("name", ["bundled", *catalogue("models")])
-def test_each_listed_model_opens_on_an_example_that_holds(bundled, name):
-    backend = bundled if name == "bundled" else hub_model(name)
+def test_gradients_that_do_not_add_up_get_no_line_no_column_and_no_formula(bundled, monkeypatch):
+    monkeypatch.setattr(words.Integrated, "adds_up", False)
+    lesson = shown(bundled, **CHOICES, method="gradients")
+    titles = [line["title"] for line in lesson.drawings["words"].header["lines"]]
+    assert titles == ["Occlusion", "Attention rollout"] and "whole" not in lesson.drawings
+    assert downloaded(lesson, "words.csv")[0] == ["token", "occlusion", "rollout"]
+    assert "do not add up" in said(lesson) and "IG" not in lesson.recording.formula
+    assert lesson.recording.look
+
+
+def test_the_likelier_spelling_is_taken_and_named(bundled):
+    lesson = shown(bundled, view="heads", text="我喜欢茶。", position="2", answer="tea")
+    assert any("␣tea" in notice for notice in lesson.recording.notices)
+    exact = shown(bundled, view="heads", text="我喜欢茶。", position="2", answer=" tea")
+    assert not exact.recording.notices and chosen(exact) == chosen(lesson)
+
+
+@pytest.mark.parametrize("kind", ["independent", "regression"])
+def test_an_output_that_stands_alone_is_its_own_score_and_has_no_rival(kind, tmp_path):
+    backend, logits_of = classifier(kind, tmp_path)
+    seen, logits = Shown("explain", backend, text="tea", target="milk"), logits_of("tea", "milk")
+    header = seen.header("question")
+    assert header["score"] == f"Score {prediction_picker.signed(logits.max())}"
+    assert not header["rows"][1]["options"] and "average" not in seen.words
+    assert header["rows"][0]["options"][0]["note"].endswith("%") == (kind == "independent")
+    cause = Shown("explain", backend, view="cause", text="tea", target="milk", other="sea")
+    labels = [control.label for control in cause.recording.controls().values()]
+    assert len(labels) == len(set(labels)) and "Second sentence" in labels
+
+
+def test_a_lone_decoders_translation_is_explained_token_by_token():
+    seen, output = Shown("explain", llm(), text=TEXT, position=0), llm().generate(TEXT).ids
+    assert seen.values("whole").shape == (len(output), len(llm().tokenizer.encode(TEXT)))
+    best, second = np.sort(llm().trace(TEXT).logits[-1])[::-1][:2]
+    heads = Shown("explain", llm(), view="heads", text=TEXT, position=0)
+    assert heads.header("waterfall")["total"]["value"] == pytest.approx(best - second, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", catalogue("explanations"))
+def test_each_listed_model_opens_on_an_example_that_holds(name):
+    backend = hub_model(name) if "/" in name else model.load(name)
     example, lesson = catalogue("explanations")[name], Lesson("explain", backend, {}, "en", Work())
     lesson.ask_for_sentence("", example["sentence"])
     asked = prediction_picker.ask(lesson)
@@ -121,3 +168,7 @@ def test_each_listed_model_opens_on_an_example_that_holds(bundled, name):
     assert question.versus == answer_id(backend, question, example["versus"])
     swapped = Question(**vars(question) | {"source": other})
     assert run(backend, question)[0] > 1 and run(backend, swapped)[0] < -1
+
+
+def test_every_listed_model_has_an_example():
+    assert catalogue("explanations").keys() == {"bundled", *catalogue("models")}

@@ -32,6 +32,7 @@ def test_rows_are_not_said_to_add_up_to_1_when_they_do_not(bundled, choices):
     assert "adds up to 1" not in Shown("attention", bundled, **choices).recording.look
 
 
+@pytest.mark.slow
 def test_t5_has_a_position_bias_in_self_attention_only_and_starts_from_its_padding_token():
     backend = hub_model(T5)
     for kind, biased in ("encoder", True), ("cross", False):
@@ -43,11 +44,13 @@ def test_t5_has_a_position_bias_in_self_attention_only_and_starts_from_its_paddi
     assert "as its start token" not in Shown("masks", hub_model(GPT2)).words
 
 
+@pytest.mark.slow
 def test_a_model_with_rms_norm_is_not_said_to_use_layer_norm():
     shown = Shown("layers", hub_model(SMOL), view="order")
     assert "RMSNorm" in shown.recording.formula and "LayerNorm" not in shown.words
 
 
+@pytest.mark.slow
 def test_a_classifier_shows_its_label_where_others_show_tokens():
     backend = hub_model(CLASSIFIER)
     shown = Shown("masks", backend, view="leak", text="It was a wonderful, wonderful film.", row=0)

@@ -1,14 +1,18 @@
 import io
 import zipfile
 
+import numpy as np
 import pytest
 
 from attention_lab import model
+from attention_lab.model.train import toy
 from attention_lab.viz.lessons.common.elements import Button, Download
+from attention_lab.viz.lessons.common.work import Outcome
 
 from . import by_hand
 from .by_hand import assert_close
-from .reading import Shown, StartedWork
+from .comparing import button, tries
+from .reading import RememberingWork, Shown, StartedWork
 
 
 def offers_a_model(shown):
@@ -48,3 +52,30 @@ def test_a_run_that_has_not_finished_does_not_say_that_it_has(bundled, status, s
 def test_settings_that_have_not_been_trained_offer_no_model(bundled):
     shown = Shown("train-your-own", bundled, heads=8)
     assert "Untrained" in shown.words and not offers_a_model(shown)
+
+
+def test_a_trained_model_stays_on_the_page_when_the_settings_change(bundled):
+    _, trained = next(toy.train(toy.Recipe("sort", layers=1, heads=2, label_smoothing=0.3)))
+
+    class WithEarlierModel(RememberingWork):
+        def training(self, function, args):
+            return Outcome("new", earlier=Outcome("stopped", trained))
+
+    shown = Shown("train-your-own", bundled, work=WithEarlierModel(), causal=False)
+    assert "the model that you trained" in shown.words and "Untrained" not in shown.words
+    assert "Without the causal mask" not in shown.words  # that model has one
+    assert_close(shown.series("loss")[0], trained.losses)
+    assert shown.lesson.files["my-model.zip"] == trained.zipped
+    its_own = button(shown, "Go back to its settings").choices
+    again = Shown("train-your-own", bundled, work=WithEarlierModel(), **its_own)
+    assert "the model that you trained" not in again.words
+
+
+def test_todays_design_shows_its_masked_self_attention(bundled):
+    choices = {"architecture": "modern", "layers": 1, "heads": 2}
+    shown = Shown("train-your-own", bundled, work=StartedWork("stopped"), **choices)
+    assert shown.header("attention")["attention"]["kind"] == "decoder"
+    hidden = shown.hidden("attention")
+    assert np.array_equal(hidden, ~np.tri(len(hidden), dtype=bool))
+    assert not shown.values("attention")[hidden].any()
+    assert {"architecture": "modern"} not in tries(shown)

@@ -11,11 +11,11 @@ from ....model import Backend, LabError, Trace
 from ....model.analysis import question as questions
 from ....model.analysis.question import Question
 from ....model.decoding import Ids, best_first
-from ....model.trace import softmax
 from ...figures import explanations
 from ...figures.explanations import Head, Option
 from . import pickers
 from .course import catalogue
+from .elements import INPUT
 from .lesson import Lesson
 
 _CANDIDATES = 3
@@ -23,11 +23,14 @@ _MEAN = "<mean>"  # in the URL: compare with the mean logit
 
 
 @dataclass(frozen=True)
-class Asked:
+class Prediction:
+    """What the visitor chose to have explained."""
+
     question: Question
     answer: str  # its label
     versus: str
     target: str  # what the visitor gave the model to read besides the sentence
+    source: Ids  # all that the model read before it wrote anything
     output: Ids  # the whole translation or continuation
     step: int  # the answer's place in that
 
@@ -43,33 +46,48 @@ def own_example(lesson: Lesson) -> dict[str, Any]:
     return entry if entry.get("sentence") == lesson.text else {}
 
 
-def ask(lesson: Lesson) -> Asked:
+def ask(lesson: Lesson) -> Prediction:
     """Draw "Why … and not …?", and return what is chosen in it."""
-    t, backend = lesson.t, lesson.backend
+    t, backend, info = lesson.t, lesson.backend, lesson.info
     questions.check_answers(backend)
+    if info.labels:  # a second sentence is part of a classifier's input, so it is not folded away
+        with lesson.row():
+            target = pickers.target(lesson)
     main, side = lesson.columns(7, 1)
     with side, lesson.popover(t("options")):
-        typed_answer = lesson.text_box("answer", t("typed_answer"), placeholder=t("token_hint"))
-        typed_versus = lesson.text_box("versus", t("typed_versus"), placeholder=t("token_hint"))
-        target = pickers.target(lesson)
-        new_tokens = lesson.new_tokens() if lesson.info.generates else None
+        hint = t("label_hint" if info.labels else "token_hint")
+        typed_answer, typed_versus = (
+            lesson.text_box(name, t(f"typed_{name}"), placeholder=hint, reset_by=INPUT)
+            for name in ("answer", "versus")
+        )
+        if not info.labels:
+            target = pickers.target(lesson)
+        source, output = lesson.ids(target)
+        if info.generates and not output:
+            new_tokens = None if backend.asks_for_translation(source) else lesson.new_tokens()
+            output = lesson.generate(source, new_tokens=new_tokens).ids
     with main:
-        question, output, step = _prediction(lesson, target, new_tokens)
+        question, step = _unanswered(lesson, source, output)
 
     logits = lesson.compute(questions.answer_logits, backend, question)
     likeliest = best_first(logits, _CANDIDATES + 1).tolist()
-    answer = _typed(lesson, question, typed_answer, output[step] if output else likeliest[0])
+    own_answer = output[step] if output else likeliest[0]
+    answer = _typed(lesson, question, logits, typed_answer, own_answer)
     rivals = [token for token in likeliest if token != answer][:_CANDIDATES]
     versus = None
+    if not info.outputs_compete:  # each output is explained for itself
+        rivals = []
     if rivals and typed_versus != _MEAN:
-        versus = _typed(lesson, question, typed_versus or _example_rival(lesson, answer), rivals[0])
+        wanted = typed_versus or _example_rival(lesson, answer)
+        versus = _typed(lesson, question, logits, wanted, rivals[0])
         if versus == answer:
             versus = rivals[0]
         if versus not in rivals:
             rivals[-1] = versus
     question = replace(question, answer=answer, versus=versus)
+    label = questions.answer_label(backend, answer)
     rival = t("the_mean") if versus is None else questions.answer_label(backend, versus)
-    asked = Asked(question, questions.answer_label(backend, answer), rival, target, output, step)
+    asked = Prediction(question, label, rival, target, source, output, step)
     with main:
         _draw(lesson, asked, logits, likeliest, rivals)
     return asked
@@ -83,11 +101,39 @@ def trace(lesson: Lesson, question: Question) -> Trace:
 
 def clicked_head(lesson: Lesson, grids: Mapping[str, np.ndarray]) -> Head:
     """The head chosen in a `head_grid`. Until one is, that with the highest number."""
-    kind = lesson.choice("kind", list(grids), max(grids, key=lambda kind: grids[kind].max()))
+    kind = lesson.choice(
+        "kind", list(grids), max(grids, key=lambda kind: grids[kind].max()), shared=True
+    )
     layers, heads = grids[kind].shape
     best_layer, best_head = divmod(int(grids[kind].argmax()), heads)
-    layer = lesson.number("layer", 0, layers - 1, best_layer)
-    return kind, layer, lesson.number("head", 0, heads - 1, best_head)
+    layer = lesson.number("layer", 0, layers - 1, best_layer, shared=True)
+    return kind, layer, lesson.number("head", 0, heads - 1, best_head, shared=True)
+
+
+def show_where_it_looked(lesson: Lesson, question: Question, head: Head) -> None:
+    """The head's map, with a frame around the row that gives the answer."""
+    seen, kind = trace(lesson, question), head[0]
+    queries, keys = seen.attention[kind].weights.shape[2:]
+    row = queries - 1 if lesson.info.has_decoder else max(question.position, 0)
+    outlines = [((row, row + 1), (0, keys), explanations.CHOSEN)]
+    if kind == "encoder" and lesson.info.translates:
+        outlines = []
+    lesson.figure("map", pickers.head_figure(seen, *head, outlines=outlines, height=360))
+    lesson.say(lesson.t("looked" if outlines else "looked_unframed"), small=True)
+
+
+def labels_of(lesson: Lesson, ids: Ids, as_target: bool = False) -> list[str]:
+    return [token.label for token in lesson.backend.tokenizer.tokens(ids, as_target)]
+
+
+def what_the_colours_mean(lesson: Lesson, asked: Prediction) -> str:
+    """A sentence that says what the score is, and what its signs stand for."""
+    key = "colours"
+    if lesson.info.label_kind == "regression":
+        key = "colours_number"
+    elif asked.question.versus is None:
+        key = "colours_alone" if lesson.info.outputs_compete else "colours_label"
+    return lesson.t(key, answer=asked.answer, versus=asked.versus)
 
 
 def signed(number: float) -> str:
@@ -95,15 +141,16 @@ def signed(number: float) -> str:
 
 
 def _draw(
-    lesson: Lesson, asked: Asked, logits: np.ndarray, likeliest: list[int], rivals: list[int]
+    lesson: Lesson, asked: Prediction, logits: np.ndarray, likeliest: list[int], rivals: list[int]
 ) -> None:
     t, backend, question = lesson.t, lesson.backend, asked.question
-    probabilities = softmax(logits)
+    values = lesson.info.predictions(logits)
+    written = signed if lesson.info.label_kind == "regression" else _percent
 
     def option(token: int, choice: str, chosen: int | None) -> Option:
-        choices = {choice: questions.answer_name(backend, question, token)}
+        choices = {choice: questions.answer_name(backend, question, token, logits)}
         label = questions.answer_label(backend, token)
-        return Option(label, choices, token == chosen, _percent(probabilities[token]))
+        return Option(label, choices, token == chosen, written(values[token]))
 
     if asked.output:
         answers = [
@@ -111,7 +158,7 @@ def _draw(
             for i, token in enumerate(backend.tokenizer.tokens(asked.output, as_target=True))
         ]
         own = asked.output[asked.step]
-        chosen, note = own == question.answer, _percent(probabilities[own])
+        chosen, note = own == question.answer, written(values[own])
         answers[asked.step] = replace(answers[asked.step], chosen=chosen, note=note)
     else:
         answers = [option(token, "answer", question.answer) for token in likeliest]
@@ -119,28 +166,30 @@ def _draw(
         place = asked.step + 1 if asked.output else len(answers)
         answers.insert(place, option(question.answer, "answer", question.answer))
     others = [option(token, "versus", question.versus) for token in rivals]
-    others.append(Option(t("the_mean"), {"versus": _MEAN}, question.versus is None))
+    if lesson.info.outputs_compete:
+        others.append(Option(t("the_mean"), {"versus": _MEAN}, question.versus is None))
     score = t("score_is", score=signed(float(question.score(torch.tensor(logits)[None, None]))))
-    lesson.figure("question", explanations.question(t("why"), answers, t("and_not"), others, score))
+    and_not = t("and_not") if others else ""
+    lesson.figure("question", explanations.question(t("why"), answers, and_not, others, score))
 
 
-def _prediction(lesson: Lesson, target: str, new_tokens: int | None) -> tuple[Question, Ids, int]:
-    """The question as yet without an answer, the output if there is one, and the step in it."""
+def _unanswered(lesson: Lesson, source: Ids, output: Ids) -> tuple[Question, int]:
+    """The question as yet without an answer, and its step in the output if there is one."""
     backend, info = lesson.backend, lesson.info
-    source, output = lesson.ids(target)
     if info.labels:
-        return Question(source), (), 0
+        return questions.about_labels(backend, source), 0
     if not info.generates:
         masks = questions.mask_positions(backend, source)
         position = masks[0]
         if len(masks) > 1:
-            position = lesson.select("position", lesson.t("position"), {i: str(i) for i in masks})
-        return Question(source, position=position), (), 0
-    output = output or lesson.generate(source, new_tokens=new_tokens).ids
-    step = lesson.number("position", 0, len(output) - 1, _telling_step(lesson, output))
+            names = {i: str(i) for i in masks}
+            position = lesson.select("position", lesson.t("position"), names, reset_by=INPUT)
+        return Question(source, position=position), 0
+    opening = _telling_step(lesson, output)
+    step = lesson.number("position", 0, len(output) - 1, opening, reset_by=INPUT)
     if info.translates:
-        return Question(source, output[:step]), output, step
-    return Question(source + output[:step]), output, step
+        return Question(source, output[:step]), step
+    return Question(source + output[:step]), step
 
 
 def _telling_step(lesson: Lesson, output: Ids) -> int:
@@ -157,15 +206,18 @@ def _example_rival(lesson: Lesson, answer: int) -> str:
     return entry["versus"] if entry.get("answer", "").strip() == label else ""
 
 
-def _typed(lesson: Lesson, question: Question, text: str, default: int) -> int:
+def _typed(lesson: Lesson, question: Question, logits: np.ndarray, text: str, default: int) -> int:
     """A text that is no token gets a notice, and the page goes on without it."""
     if not text:
         return default
     try:
-        return questions.answer_id(lesson.backend, question, text)
+        token = questions.answer_id(lesson.backend, question, text, logits)
     except LabError as error:
         lesson.notice(lesson.t.problem(str(error), error.code, error.details))
         return default
+    if questions.answer_spelling(lesson.backend, token) == f" {text}":
+        lesson.notice(lesson.t("spelling", typed=text))
+    return token
 
 
 def _percent(probability: float) -> str:

@@ -1,0 +1,55 @@
+"""A model's outputs side by side, for a reader who knows only one of its languages."""
+
+from typing import Any
+
+from ....model import Backend, Generation, LabError
+from ... import glosses
+from ...figures import markup
+from ...texts import Words
+from .course import catalogue
+from .lesson import Lesson
+
+
+def watched(backend: Backend) -> list[dict[str, Any]]:
+    """The sentences in the last snapshot of the model's training, if it has a record of that."""
+    snapshots = backend.history.get("snapshots")
+    return snapshots[-1]["sentences"] if snapshots else []
+
+
+def example(lesson: Lesson, name: str = "sentence") -> str | None:
+    """A text from assets/comparisons.toml that this model translates into the reader's language."""
+    entries = catalogue("comparisons")
+    entry = entries.get(lesson.language, entries["en"])
+    known = any(each["text"] == entry["sentence"] for each in watched(lesson.backend))
+    return entry[name] if known else None
+
+
+def english_example(name: str) -> str:
+    return catalogue("comparisons")["english"][name]
+
+
+def meaning(lesson: Lesson, output: Generation) -> str:
+    """What a Chinese output means, by the model's own account; "" if it can give none."""
+    backend = lesson.backend
+    works_both_ways = any(glosses.is_chinese(each["text"]) for each in watched(backend))
+    if not (lesson.gloss and works_both_ways and glosses.is_chinese(output.text)):
+        return ""
+    try:
+        source = backend.tokenizer.encode(output.text)
+    except LabError:  # it is too long to be read back
+        return ""
+    if not backend.asks_for_translation(source):
+        return ""
+    return Words(lesson.language, "outputs")("back", text=lesson.worded(lesson.generate(source)))
+
+
+def line(lesson: Lesson, title: str, output: Generation) -> markup.Output:
+    """One line of a comparison: its tokens, how it ended if that is not plain, and its meaning."""
+    backend = lesson.backend
+    if output.finished and not output.text.strip():
+        return markup.Output(title, [], lesson.worded(output))
+    ids = output.ids[:-1] if output.finished else output.ids
+    labels = [token.label for token in backend.tokenizer.tokens(ids, as_target=True)]
+    if not output.finished:
+        title = f"{title} ({lesson.t('cut_off')})"
+    return markup.Output(title, labels, meaning(lesson, output))
