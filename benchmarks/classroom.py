@@ -1,6 +1,7 @@
 """A class on one laptop: many websocket visitors on one server, on loopback, for a set time.
 
-python -m benchmarks.classroom [--visitors 60] [--minutes 10] [--trainers 2] [--measurers 1]
+python -m benchmarks.classroom [--visitors 60] [--seconds 600] [--trainers 2] [--measurers 1]
+                               [--half-on-llm] [--against CHECKOUT]
 """
 
 import argparse
@@ -10,11 +11,12 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 
 from . import harness
-from .harness import BERT
+from .harness import BERT, ROOT
 from .visitor import Screen, Visitor, all_views
 
 _STOPS_FOLLOWED = (1, 11, 13)
@@ -30,12 +32,12 @@ _WORDS = (
 class Student:
     """Every third action is a new sentence, which holds the student's own number."""
 
-    def __init__(self, number: int, visitor: Visitor) -> None:
+    def __init__(self, number: int, visitor: Visitor, views: list | None = None) -> None:
         self.number, self.visitor = number, visitor
         self.rng, self.sentence, self.actions = random.Random(number), None, number
         self.errors = self.strangers = 0
         self.trainings: list[float] = []  # the seconds that each run took
-        self.views, self.page = all_views(), ""
+        self.views, self.page = views or all_views(), ""
 
     def act(self) -> float:
         self.actions += 1
@@ -74,7 +76,9 @@ class Student:
         screen = self.visitor.open(self.page) if opening else self.visitor.refresh()
         if any(button.id.endswith("-start") for button in screen.of("button")):
             self.trainings += map(float, re.findall(r"steps in (\d+) s", screen.markup))
-            self.visitor.click("start")
+            asked = self.visitor.click("start").of("button")
+            if any(button.id.endswith("-replace") for button in asked):
+                self.visitor.click("replace")
         return self._check(screen)
 
     def _check(self, screen: Screen) -> float:
@@ -90,18 +94,20 @@ def _slowest(rounds: list[tuple[int, float]]) -> list[float]:
     return [round(max(s for n, s in rounds if n == number), 1) for number in dict(rounds)]
 
 
-def measure(visitors: int, minutes: float, trainers: int, measurers: int) -> dict:
+def measure(room: argparse.Namespace, checkout: Path) -> dict:
+    visitors, trainers, measurers = room.visitors, room.trainers, room.measurers
+    views = all_views(room.against or ROOT)  # both checkouts are asked for the same pages
     waits, bursts, follows, memory = [], [], [], []
     together = threading.Barrier(visitors, timeout=120)
 
-    with harness.app() as server:
+    with harness.app(checkout=checkout) as server:
         with Visitor(server.port) as teacher:
             teacher.open()
             time.sleep(10)  # the class arrives a little after the teacher
             alone = Student(-1, teacher)
             while trainers and not alone.trainings:
                 time.sleep(max(0, 1 - alone.train()))
-        end = time.monotonic() + 60 * minutes
+        end = time.monotonic() + room.seconds
 
         def at_the_same_instant(student: Student) -> None:
             """Everyone submits a new sentence of their own; then everyone follows the teacher."""
@@ -116,9 +122,10 @@ def measure(visitors: int, minutes: float, trainers: int, measurers: int) -> dic
 
         def attend(number: int) -> Student:
             with Visitor(server.port, "zh-CN" if number % 2 else "en-US") as visitor:
-                student = Student(number, visitor)
+                student = Student(number, visitor, views)
                 time.sleep(student.rng.uniform(0, 5))
-                visitor.open()
+                on_llm = room.half_on_llm and number % 4 >= 2
+                visitor.open(**{"model": "bundled-llm"} if on_llm else {})
                 while time.monotonic() < end:
                     if number < trainers:
                         time.sleep(max(0, 1 - student.train()))
@@ -144,7 +151,7 @@ def measure(visitors: int, minutes: float, trainers: int, measurers: int) -> dic
     trainings = [seconds for student in students for seconds in student.trainings]
     return {
         "actions": len(waits),
-        "seconds": {f"p{q}": round(float(np.percentile(waits, q)), 2) for q in (50, 95, 99)},
+        "seconds": {f"p{q}": round(float(np.percentile(waits, q)), 3) for q in (50, 95, 99)},
         "slowest_of_each_burst": _slowest(bursts),
         "slowest_to_each_stop": _slowest(follows),
         "training_seconds": {"alone": alone.trainings, "in_the_room": trainings},
@@ -155,10 +162,24 @@ def measure(visitors: int, minutes: float, trainers: int, measurers: int) -> dic
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--visitors", type=int, default=60)
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--trainers", type=int, default=0, help="how many of them train models")
-    parser.add_argument("--measurers", type=int, default=0, help="and measure BERT's heads")
-    print(json.dumps(measure(**vars(parser.parse_args()))))
+    add = parser.add_argument
+    add("--visitors", type=int, default=60)
+    add("--seconds", type=float, default=600)
+    add("--trainers", type=int, default=0, help="how many of them train models")
+    add("--measurers", type=int, default=0, help="and measure BERT's heads")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--half-on-llm", action="store_true", help="half of them choose bundled-llm")
+    either("--against", type=Path, metavar="CHECKOUT", help="give it the same room, and compare")
+    room = parser.parse_args()
+    print(json.dumps(ours := measure(room, ROOT)), flush=True)
+    if room.against:
+        print(json.dumps(theirs := measure(room, room.against.resolve())))
+        waits = ours["seconds"].items()
+        ratios = {name: round(wait / theirs["seconds"][name], 2) for name, wait in waits}
+        print(json.dumps({"our_wait_over_theirs": ratios}))
+
+
+if __name__ == "__main__":
+    main()

@@ -44,10 +44,13 @@ class Server:
     def workers(self) -> list[psutil.Process]:
         return psutil.Process(self.process.pid).children()
 
+    def processes(self) -> list[psutil.Process]:
+        return [psutil.Process(self.process.pid), *self.workers()]
+
     def usage(self) -> tuple[float, float]:
         """Resident megabytes and CPU seconds, summed over the server and its workers."""
         megabytes = seconds = 0.0
-        for each in psutil.Process(self.process.pid), *self.workers():
+        for each in self.processes():
             with suppress(psutil.NoSuchProcess):
                 megabytes += each.memory_info().rss / 1e6
                 seconds += sum(each.cpu_times()[:4])
@@ -86,11 +89,11 @@ def _answers(port: int) -> bool:
     return False
 
 
-def app(*flags: str, settings: Sequence[str] = (), **options):
+def app(*flags: str, settings: Sequence[str] = (), checkout: Path = ROOT, **options):
     """The app as users start it. `settings` are Streamlit's, and `flags` are ours."""
     port = free_port()
     settings = [f"--server.port={port}", "--server.headless=true", *settings]
-    command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"), *settings]
+    command = [sys.executable, "-m", "streamlit", "run", str(checkout / "app.py"), *settings]
     return running([*command, "--", *flags], port, **options)
 
 

@@ -13,7 +13,7 @@ from .classroom import Student
 from .harness import BERT
 from .visitor import Visitor
 
-_VISITORS, _WORDS = 10, 510
+_VISITORS = 10
 _NOUNS = "book car house tree dog cat table door river city school garden window letter"
 _VIEWS = [
     ("attention", "all"),
@@ -23,9 +23,14 @@ _VIEWS = [
 ]
 
 
+def long_text(seed: int, tokens: int) -> str:
+    """Each of these words is one token for BERT, which adds two of its own."""
+    return " ".join(random.Random(seed).choices(_NOUNS.split(), k=tokens - 2))
+
+
 def visit(port: int, number: int) -> list[float]:
     """The seconds that each view took."""
-    text = " ".join(random.Random(number).choices(_NOUNS.split(), k=_WORDS - 1)) + " [MASK]"
+    text = f"{long_text(number, tokens=511)} [MASK]"
     with Visitor(port) as visitor:
         screens = [visitor.open(page, view=view, model=BERT, text=text) for page, view in _VIEWS]
     assert all(screen.drawings and not screen.failed for screen in screens)

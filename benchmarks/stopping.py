@@ -1,4 +1,4 @@
-"""How soon long work ends: after Stop, a new job, a closed tab and Ctrl+C.
+"""How soon long work leaves the processor: after Stop, a closed tab and Ctrl+C.
 
 python -m benchmarks.stopping
 """
@@ -16,12 +16,11 @@ from .visitor import Visitor
 
 
 def is_working(process: psutil.Process) -> bool:
-    """Whether it asks for a core at any of ten looks, even if the machine has none to give."""
+    """Whether it uses the processor during the next tenth of a second."""
     with suppress(psutil.NoSuchProcess):
-        for _ in range(10):
-            time.sleep(0.01)
-            if process.status() == psutil.STATUS_RUNNING:
-                return True
+        before = sum(process.cpu_times()[:2])
+        time.sleep(0.1)
+        return sum(process.cpu_times()[:2]) > before
     return False
 
 
@@ -52,13 +51,6 @@ def main() -> None:
             worker, began = measure_heads(server, visitor, "cat"), time.monotonic()
             visitor.click("stop")
             seconds["stop"] = seconds_until_idle(worker, began)
-
-            worker = measure_heads(server, visitor, "dog")
-            visitor.open("train-your-own", model="bundled", text="Hello.")
-            began = time.monotonic()
-            visitor.click("start")
-            seconds["new_job"] = seconds_until_idle(worker, began)
-            visitor.click("stop")
 
             worker = measure_heads(server, visitor, "car")
         seconds["closed_tab"] = seconds_until_idle(worker, began=time.monotonic())

@@ -1,12 +1,16 @@
 """A visitor without a browser: speaks Streamlit's websocket protocol, and reads what comes back."""
 
 import html
+import http.client
 import json
 import re
 import time
 import tomllib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, urlencode
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -25,6 +29,7 @@ class Screen:
     query: dict[str, str]  # of the URL, after the run
     seconds: float = 0.0
     placed: dict = field(default_factory=dict)  # each element, by its place on the page
+    panels: list[str] = field(default_factory=list)  # the ids of its popovers
 
     @property
     def elements(self) -> list:
@@ -56,15 +61,25 @@ class Screen:
         payloads = [each.bytes for each in self.of("bidi_component") if "-view-" in each.id]
         return [json.loads(each[4 : 4 + int.from_bytes(each[:4], "little")]) for each in payloads]
 
+    @property
+    def downloads(self) -> dict[str, str]:
+        """The URL of each file that the page offers, by the file's name."""
+        urls = re.findall(r'href="(api/files/[^"]+)"', self.markup)
+        return {unquote(url.rpartition("/")[2]): url for url in urls}
+
     def widget_id(self, key: str) -> str:
         widgets = [*self.of("button"), *self.of("text_area")]
         return next(each.id for each in widgets if each.id.endswith(f"-{key}"))
 
 
 class Visitor:
-    def __init__(self, port: int, locale: str = "en-US") -> None:
+    def __init__(self, port: int, locale: str = "en-US", cookie: str | None = None) -> None:
+        """Visitors with the same `cookie` are tabs of one browser."""
+        self._port = port
+        self._headers = {"Cookie": f"attention_lab_visitor={cookie}"} if cookie else {}
         address = f"ws://127.0.0.1:{port}/_stcore/stream"
         options = {"max_size": None, "proxy": None, "compression": None, "ping_interval": None}
+        options["additional_headers"] = self._headers
         self._connection = connect(address, subprotocols=["streamlit"], open_timeout=60, **options)
         self._locale, self._page = locale, ""
         self.screen = Screen({})
@@ -80,10 +95,10 @@ class Visitor:
         self._page = page
         return self._rerun({name: str(value) for name, value in query.items()})
 
-    def wait_for_jobs(self) -> Screen:
+    def wait_for_jobs(self, every: float = 0.3) -> Screen:
         """Ask again, as the page itself does, until no progress bar is left."""
         while self.screen.of("progress"):
-            time.sleep(0.3)
+            time.sleep(every)
             self.refresh()
         return self.screen
 
@@ -97,6 +112,18 @@ class Visitor:
 
     def refresh(self) -> Screen:
         return self._rerun(self.screen.query)
+
+    def open_panel(self, key: str) -> Screen:
+        """A popover whose content is drawn only while it is open."""
+        (panel,) = [each for each in self.screen.panels if each.endswith(f"-{key}")]
+        return self._rerun(self.screen.query, {"id": panel, "bool_value": True})
+
+    @contextmanager
+    def fetch(self, url: str) -> Iterator[http.client.HTTPResponse]:
+        """A URL of the page's, as its browser would ask for it."""
+        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=600)) as line:
+            line.request("GET", f"/{url}", headers=self._headers)
+            yield line.getresponse()
 
     def _rerun(self, query: dict[str, str], widget: dict | None = None) -> Screen:
         request = BackMsg()
@@ -114,6 +141,8 @@ class Visitor:
                 screen.placed.clear()
             elif kind == "delta" and message.delta.HasField("new_element"):
                 screen.placed[tuple(message.metadata.delta_path)] = message.delta.new_element
+            elif kind == "delta" and message.delta.add_block.HasField("popover"):
+                screen.panels.append(message.delta.add_block.popover.id)
             elif kind == "page_info_changed":
                 text = message.page_info_changed.query_string
                 screen.query = dict(parse_qsl(text, keep_blank_values=True))
@@ -126,9 +155,9 @@ class Visitor:
         return screen
 
 
-def all_views() -> list[tuple[str, str]]:
+def all_views(checkout: Path = ROOT) -> list[tuple[str, str]]:
     """Every page's URL path with each of its views, as the English texts list them."""
-    files = sorted((ROOT / "assets" / "text" / "en").iterdir())
+    files = sorted((checkout / "assets" / "text" / "en").iterdir())
     texts = {path.stem: tomllib.loads(path.read_text(encoding="utf-8")) for path in files}
     return [
         ("" if page == "overview" else page, key.removesuffix("_look"))

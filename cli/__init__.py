@@ -7,12 +7,11 @@ import argparse
 import importlib
 import io
 import os
-import socket
 import sys
 import warnings
 from collections.abc import Sequence
 
-from ..viz.shell import options
+from ..viz.shell import network, options
 from ..viz.shell.terminal import OneLineParser, note
 
 __all__ = ["main"]
@@ -48,12 +47,8 @@ def _serve(args: argparse.Namespace) -> None:
     from streamlit.web import cli
 
     args.host, args.port = args.host or "127.0.0.1", args.port or 8501
-    family = socket.AF_INET6 if ":" in args.host else socket.AF_INET
-    try:
-        socket.create_server((args.host, args.port), family=family).close()
-    except OSError as error:
-        raise OSError(f"cannot listen on {args.host} port {args.port}: {error.strerror}") from error
-    cli.main(options.streamlit_arguments(args, {}), standalone_mode=False)
+    network.listen(args.host, args.port).close()  # Streamlit would fail with a traceback
+    cli.main(options.streamlit_arguments(args), standalone_mode=False)
 
 
 def _parser() -> argparse.ArgumentParser:

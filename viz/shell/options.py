@@ -16,23 +16,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="offer this checkpoint folder or hub model too; the first is the default")  # fmt: skip
     add("--any-model", action="store_true", help="let visitors type any hub name or path")
     add("--lecture", type=Path, metavar="FILE", help="your own stops for the lecture, as TOML")
-    add("--memory", type=number(int, 500, 10**7), default=3000, metavar="MB",
-        help="the budget for loaded models and cached results; default: 3000")  # fmt: skip
+    add("--memory", type=number(int, 500, 10**7), metavar="MB",
+        help="the most that loaded models and cached results may take; default: 3000")  # fmt: skip
 
 
-def streamlit_arguments(options: argparse.Namespace, settings: dict[str, object]) -> list[str]:
-    """What follows `streamlit` on a command line that starts the app with these options.
-
-    Streamlit itself opens the port, so `--host` and `--port` become two of its `settings`.
-    """
-    if options.host:
-        settings = settings | {"server.address": options.host}
-    if options.port:
-        settings = settings | {"server.port": options.port}
-    own = [f"--model={name}" for name in options.models] + [f"--memory={options.memory}"]
+def streamlit_arguments(options: argparse.Namespace) -> list[str]:
+    """What follows `streamlit` on a command line that starts the app with these options."""
+    own = [f"--model={name}" for name in options.models]
+    if options.memory:
+        own.append(f"--memory={options.memory}")
     if options.any_model:
         own.append("--any-model")
     if options.lecture:
         own.append(f"--lecture={options.lecture}")
-    flags = [f"--{name}={value}" for name, value in settings.items()]
-    return ["run", str(APP), *flags, "--", *own]
+    settings = [f"--server.address={options.host}", f"--server.port={options.port}"]
+    return ["run", str(APP), *settings, "--", *own]

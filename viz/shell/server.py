@@ -1,4 +1,4 @@
-"""The server's start and end, and what it answers besides Streamlit's own requests."""
+"""The server's start and end, and the app's own HTTP routes."""
 
 import argparse
 import asyncio
@@ -19,10 +19,11 @@ from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit import config
 
 from ..lessons.common.course import HOME
 from ..lessons.common.elements import Recording
-from . import downloads, host, options, sharing, static_files, stops
+from . import downloads, host, network, options, sharing, static_files, stops
 from .runner.messages import ModelName, Refusal, Request, StillLoading, WorkerLost
 from .terminal import OneLineParser, note
 
@@ -38,7 +39,7 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     try:
         chosen = parser.parse_args()
         if chosen.host or chosen.port:
-            _start_again(chosen)
+            _listen_elsewhere(chosen.host, chosen.port)
         await asyncio.to_thread(_start, chosen)
     except (ValueError, OSError) as error:
         note(str(error))
@@ -70,15 +71,15 @@ def _start(chosen: argparse.Namespace) -> None:
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
 
-def _start_again(chosen: argparse.Namespace) -> None:
-    """Streamlit has opened its own port before app.py sees `--host` or `--port`.
-
-    This must run in the event loop's thread: the loop aborts if it finds its files closed.
-    """
-    names = ("server.address", "server.port", "server.baseUrlPath", "server.headless")
-    arguments = options.streamlit_arguments(chosen, {name: st.get_option(name) for name in names})
-    os.closerange(3, 256)
-    os.execv(sys.executable, [sys.executable, "-m", "streamlit", *arguments])
+def _listen_elsewhere(address: str | None, port: int | None) -> None:
+    """Streamlit has opened its own port before app.py sees `--host` or `--port`."""
+    settings = {
+        "server.address": address or st.get_option("server.address") or "0.0.0.0",
+        "server.port": port or st.get_option("server.port"),
+    }
+    network.move_listener(st.get_option("server.port"), *settings.values())
+    for name, value in settings.items():
+        config.set_option(name, value)
 
 
 def _record(page: str, model: str | None, choices: dict[str, str]) -> Recording:
@@ -124,6 +125,7 @@ class _OwnRoutes:
             return
         connection = HTTPConnection(scope)
         path = scope["path"].removeprefix(sharing.base_path())
+        response: Response | None
         if asked := _ONE_HEAD.fullmatch(path):
             response = await _one_head(asked[1], int(asked[2]), int(asked[3]))
         elif asked := _FILE.fullmatch(path):
@@ -138,12 +140,11 @@ class _OwnRoutes:
             await self._app(scope, receive, _with_new_cookie(send))
 
 
-async def _one_head(name: str, layer: int, head: int) -> Response | None:
+async def _one_head(name: str, layer: int, head: int) -> Response:
     """A long text has too many weights to send them all, so the browser fetches what it opens."""
-    pages = host.running.pages
-    if request := pages.served_by(name):
-        with suppress(Refusal, WorkerLost):
-            for cells in await asyncio.wrap_future(pages.file(request, name, layer, head)):
+    if asked := host.running.pages.one_head(name, layer, head):
+        with suppress(Refusal, StillLoading, WorkerLost):
+            if cells := await asyncio.wrap_future(asked):
                 return Response(cells, media_type="application/octet-stream")
     return Response(status_code=404)
 

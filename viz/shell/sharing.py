@@ -1,17 +1,19 @@
 """The link that a class should open, and its QR code."""
 
-import ipaddress
-import socket
+import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-import psutil
 import segno
 import streamlit as st
+from cachetools.func import ttl_cache
 
 from ..figures.markup import tag
+from ..texts import Words
+from . import network
 
-_BRIDGES = ("docker", "br-", "veth", "vEthernet", "vm", "virbr")  # of containers and machines
+# A name or an address, with a scheme and a port if the teacher gives them.
+_TYPED = re.compile(r"(?:(https?)://)?([\w.-]+|\[[\da-fA-F:]+\])(?::(\d{1,5}))?(?:/.*)?", re.ASCII)
 
 
 def base_path() -> str:
@@ -22,50 +24,74 @@ def base_path() -> str:
 
 def server_link() -> str:
     """On all interfaces, it names this computer's place on its network."""
-    host = _listening_on()
-    if host in ("0.0.0.0", "::"):
-        host = _network_address()
-    if ":" in host:
-        host = f"[{host}]"
-    return f"http://{host}:{st.get_option('server.port')}{base_path()}"
+    return _link((_addresses() or ["localhost"])[0], st.get_option("server.port"))
 
 
-def show_class_link(enlarge: str) -> None:
-    """Only if the app is served beyond this computer."""
+def show_class_link(language: str) -> None:
+    """Only if the app is served beyond this computer. The teacher may pick another address."""
     seen = urlsplit(st.context.url or "")
-    if seen.hostname and not _is_loopback(seen.hostname) and seen.hostname != "0.0.0.0":
-        link = f"{seen.scheme}://{seen.netloc}{base_path()}"
-    elif not _is_loopback(_listening_on()):
-        link = server_link()
-    else:
+    links = []
+    if seen.hostname and not network.is_loopback(seen.hostname) and seen.hostname != "0.0.0.0":
+        links.append(f"{seen.scheme}://{seen.netloc}{base_path()}")
+    elif network.is_loopback(_listening_on()):
         return
-    code = tag("div", tag("img", src=_qr_code(link), alt=link), tag("b", link), class_="lab-share")
-    st.html(code)
-    st.popover(enlarge, width="stretch").html(code, width=420)
+    else:
+        links = [_link(address, st.get_option("server.port")) for address in _addresses()]
+    t = Words(language, "server")
+    link = st.session_state.get("class_link") or next(iter(links), None)
+    st.html(_with_qr_code(link) if link else tag("p", t("no_address"), class_="lab-say small"))
+    panel = st.popover(t("enlarge"), key="enlarge", on_change="rerun", width="stretch")
+    if not panel.open:
+        return
+
+    def pick() -> None:
+        port = seen.port or st.get_option("server.port")  # a container's may be mapped to another
+        st.session_state["class_link"] = typed_link(st.session_state["address"] or "", port)
+
+    with panel:
+        options = list(dict.fromkeys([link, *links] if link else links))
+        st.selectbox(
+            t("address"),
+            options,
+            index=0 if options else None,
+            key="address",
+            on_change=pick,
+            accept_new_options=True,
+            placeholder="192.168.1.20",
+        )
+        if (typed := st.session_state["address"]) and not typed_link(typed, 0):
+            st.html(tag("p", t("not_an_address"), class_="lab-notice", role="alert"))
+        if link:
+            st.html(_with_qr_code(link), width=420)
+
+
+def typed_link(text: str, usual_port: int) -> str | None:
+    """The whole link for an address as a teacher types it; None if it is no address."""
+    typed = _TYPED.fullmatch(text.strip()) if len(text) < 300 else None
+    if typed is None:
+        return None
+    scheme, name, port = typed.groups()
+    port = port or ("" if scheme else str(usual_port))
+    return f"{scheme or 'http'}://{name}{port and ':'}{port}{base_path()}"
+
+
+def _link(address: str, port: int) -> str:
+    scheme = "https" if st.get_option("server.sslCertFile") else "http"
+    name = f"[{address}]" if ":" in address else address
+    return f"{scheme}://{name}:{port}{base_path()}"
 
 
 def _listening_on() -> str:
     return st.get_option("server.address") or "0.0.0.0"
 
 
-def _is_loopback(name: str) -> bool:
-    return name in ("localhost", "::1") or name.startswith("127.")
-
-
-def _network_address() -> str:
-    up = {name for name, stats in psutil.net_if_stats().items() if stats.isup}
-    found = [
-        (name.startswith(_BRIDGES), entry.address)
-        for name, entries in psutil.net_if_addrs().items()
-        for entry in entries
-        if name in up
-        and entry.family == socket.AF_INET
-        and not _is_loopback(entry.address)
-        and not ipaddress.ip_address(entry.address).is_link_local
-    ]
-    return min(found, key=lambda each: each[0], default=(False, "localhost"))[1]  # bridges last
+@ttl_cache(1, ttl=30)  # the teacher may join the room's network after starting the app
+def _addresses() -> list[str]:
+    address = _listening_on()
+    return network.own_addresses() if address in ("0.0.0.0", "::") else [address]
 
 
 @lru_cache(8)
-def _qr_code(link: str) -> str:
-    return str(segno.make(link, micro=False).png_data_uri(scale=12, border=2))
+def _with_qr_code(link: str) -> str:
+    picture = segno.make(link, micro=False).png_data_uri(scale=12, border=2)
+    return tag("div", tag("img", src=picture, alt=link), tag("b", link), class_="lab-share")

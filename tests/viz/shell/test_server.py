@@ -3,8 +3,12 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,7 +16,7 @@ import pytest
 from benchmarks import harness
 from benchmarks.visitor import Visitor
 
-from .test_runner import until
+from .waiting import until
 
 _IMPORT_EVERYTHING = """
 import gc, importlib, os, pathlib, pkgutil, sys, threading, torch, attention_lab
@@ -33,13 +37,17 @@ assert len(ours) == len(set(ours)) > 80, ours
 
 
 def gone(process):
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_every_module_imports_once_and_starts_nothing(tmp_path):
     subprocess.run([sys.executable, "-c", _IMPORT_EVERYTHING], cwd=tmp_path, check=True)
 
 
+@pytest.mark.slow
 def test_a_clone_runs_its_own_code_and_takes_the_commands_options(tmp_path):
     clone = tmp_path / "another clone"
     for folder in "assets", "cli", "model", "viz", ".streamlit":
@@ -55,22 +63,44 @@ def test_a_clone_runs_its_own_code_and_takes_the_commands_options(tmp_path):
     with harness.running(line, port, cwd=clone) as server, Visitor(server.port) as visitor:
         assert "{100^{2i" in visitor.open("positions").of("markdown")[0].body
         assert f"Attention Lab is at http://127.0.0.1:{port}\n" in server.log.read_text("utf-8")
-        libraries = psutil.Process(server.process.pid).memory_maps()
-        assert not any("libtorch" in each.path or "pandas" in each.path for each in libraries)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_no_worker_outlives_the_server_even_while_someone_trains(ending):
+def test_port_keeps_streamlits_other_flags_and_frees_its_port(tmp_path):
+    port, first_port = harness.free_port(), harness.free_port()
+    line = [sys.executable, "-m", "streamlit", "run", str(harness.ROOT / "app.py")]
+    line += [f"--server.port={first_port}", "--server.headless=true", "--server.baseUrlPath=lab"]
+    line += ["--server.enableXsrfProtection=false", "--", f"--port={port}", "--host=127.0.0.1"]
+    with harness.running(line, port), closing(HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/lab/_stcore/health")
+        response = connection.getresponse()
+        assert response.status == 200 and "xsrf" not in response.getheader("set-cookie", "")
+        socket.create_server(("127.0.0.1", first_port)).close()
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not list a process's libraries")
+def test_the_server_imports_neither_torch_nor_pandas(server, visitor):
+    for url in visitor.open("attention").downloads.values():
+        with visitor.fetch(url) as response:
+            assert response.read()
+    libraries = [Path(each.path) for each in psutil.Process(server.process.pid).memory_maps()]
+    assert libraries and not any({"torch", "pandas"} & set(path.parts) for path in libraries)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["kill"] if os.name == "nt" else ["kill", "ctrl+c"])
+def test_no_worker_or_file_outlives_the_server_even_while_someone_trains(ending, tmp_path):
     def hear_ctrl_c():  # a test run in the background would pass on that it ignores it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    with harness.app(preexec_fn=hear_ctrl_c) as server, Visitor(server.port) as visitor:
+    options = {"env": os.environ | {"TMPDIR": str(tmp_path)}}
+    options |= {"preexec_fn": hear_ctrl_c} if ending == "ctrl+c" else {}
+    with harness.app(**options) as server, Visitor(server.port) as visitor:
         visitor.open("train-your-own", layers=3)
         visitor.click("start")
-        until(lambda: "Step " in visitor.refresh().markup)
-        workers = psutil.Process(server.process.pid).children()
-        assert len(workers) == 2
-        server.process.send_signal(ending)
+        until(lambda: any(bar.value for bar in visitor.refresh().of("progress")))
+        workers = psutil.Process(server.process.pid).children(recursive=True)
+        assert len(workers) >= 2 and list(tmp_path.glob("attention-lab-*/*"))
+        server.process.kill() if ending == "kill" else server.process.send_signal(signal.SIGINT)
         until(lambda: server.process.poll() is not None and all(map(gone, workers)))
         assert "Traceback" not in server.log.read_text("utf-8")
+        assert not list(tmp_path.glob("attention-lab-*"))

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, ParamSpec, TypeVar
 
+from ....model import Backend, load
 from ....model.progress import finish
 from .elements import Job, Status
 
@@ -12,6 +14,11 @@ T = TypeVar("T")
 
 # Long work is a generator. Between slices it yields the share done, or (share, result so far).
 LongWork = Generator[float | tuple[float, Any], None, T]
+
+
+@cache
+def load_bundled(name: str) -> Backend:
+    return load(name)
 
 
 def to_the_end(function: Callable[..., LongWork[T]], *args: Any) -> T:
@@ -28,6 +35,10 @@ class Outcome(Generic[T]):
 
 class Work:
     """Does everything at once, as the handout and the tests want. The app's runner does better."""
+
+    def bundled(self, name: str) -> Backend:
+        """One of the models that ship with the app."""
+        return load_bundled(name)
 
     def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return function(*args, **kwargs)

@@ -1,26 +1,29 @@
 """What the server and its workers send to one another."""
 
 from dataclasses import dataclass
+from typing import Any, Literal
 
-from ...lessons.common.course import BUNDLED, OWN_MODEL
+from ...lessons.common.course import BUNDLED, BUNDLED_LLM, OWN_MODEL
 from ...lessons.common.elements import Status
+from .result_files import ResultFile
 
 
 @dataclass(frozen=True)
 class JobState:
-    key: str
+    key: str  # a job's; or OWN_MODEL, for an earlier run that made the visitor's model
     status: Status
-    value: bytes | None = None  # pickled, since only a worker can open it
+    value: ResultFile | None = None
+    is_training: bool = False
 
 
 @dataclass(frozen=True)
 class ModelName:
     name: str
-    trained: bytes | None = None  # for a visitor's own model, the result of their training job
+    trained: ResultFile | None = None  # for a visitor's own model, the result of their training
 
     @property
     def is_small(self) -> bool:
-        return self.name in (BUNDLED, OWN_MODEL)
+        return self.name in (BUNDLED, BUNDLED_LLM, OWN_MODEL)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,24 @@ class Request:
     language: str
     choices: tuple[tuple[str, str], ...]
     jobs: tuple[JobState, ...] = ()
+
+
+@dataclass(frozen=True)
+class JobOrder:
+    """Long work for a worker. Orders with the same key give the same result."""
+
+    key: str
+    kind: Literal["calculation", "training", "handout", "download"]
+    model: ModelName
+    arguments: tuple[Any, ...]
+    file_name: str = ""  # of a handout or a download
+
+
+@dataclass(frozen=True)
+class JobReport:
+    share: float | None  # of the work done, if that is known
+    wrote: bool = False  # whether the job's file now holds its result, or its result so far
+    finished: bool = False
 
 
 class StillLoading(Exception):
@@ -47,14 +68,17 @@ class WorkerLost(Exception):
 
 
 class Budget:
-    """The host's memory budget in bytes, and how it is shared out."""
+    """The host's memory budget, and how it is shared out, in bytes."""
 
-    def __init__(self, total: int) -> None:
-        percent = total // 100
+    USUAL_MEGABYTES = 3000
+
+    def __init__(self, megabytes: int | None = None) -> None:
+        self.megabytes = megabytes or self.USUAL_MEGABYTES
+        percent = self.megabytes * 10**4
         self.recordings = 2 * percent
-        self.job_results = 2 * percent  # visitors' own models among them
-        self.small_results = 4 * percent  # traces and the like, of the bundled model
-        self.small_models = 1 * percent
-        self.large_results = 12 * percent
-        self.large_models = 59 * percent
-        self.models_of_jobs = 20 * percent
+        self.small_results = 4 * percent  # traces and the like, of the bundled models
+        self.own_models = 2 * percent
+        self.large_results = 27 * percent
+        self.large_models = 65 * percent
+        # Unless the host has set a budget, a model that exceeds it is still loaded, alone.
+        self.is_strict = megabytes is not None

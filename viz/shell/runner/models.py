@@ -1,60 +1,161 @@
 """In a worker: the loaded models, within a budget in bytes."""
 
 import gc
+import math
 import pickle
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from .... import model
-from ....model import Backend
+from ....model import Backend, LabError
+from ....model.backends.memory import free_memory
 from ....model.backends.native import NativeBackend
-from ...lessons.common import examples
-from ...lessons.common.course import BUNDLED
-from .messages import ModelName, StillLoading
+from ...lessons.common.work import load_bundled
+from .messages import Budget, ModelName, StillLoading
 from .quick_linear import use_quick_linear
+from .turns import give_way_inside
+
+_SECONDS_WANTED = 5  # a visitor who waits for a model asks for it several times a second
 
 
 def _bytes(backend: Backend) -> int:
     return 4 * sum(backend.info.parameters.values())  # float32
 
 
-class Models:
-    """A model loads in a thread of its own, so that a download holds up no other page."""
+class SmallModels:
+    """The bundled models, which stay once they are loaded, and those that visitors trained."""
 
     def __init__(self, budget: int) -> None:
-        # A model that is larger than the whole budget stays loaded alone.
-        self._loaded: LRUCache[ModelName, Backend] = LRUCache(
+        self._bundled: dict[str, Backend] = {}
+        self._trained: LRUCache[ModelName, Backend] = LRUCache(
             budget, lambda backend: min(_bytes(backend), budget)
         )
-        self._loading: dict[ModelName, Future[Backend]] = {}
-        self._downloaded: dict[str, tuple[int, int]] = {}
-        self._thread = ThreadPoolExecutor(1)
+        self._lock = threading.Lock()
 
-    def get(self, wanted: ModelName, patience: float | None = None) -> Backend:
-        """Raises StillLoading if the model is not there after `patience` seconds."""
-        if wanted.name == BUNDLED:
-            return examples.bundled()
-        if wanted not in self._loaded:
-            backend: Backend
+    def get(self, wanted: ModelName) -> Backend:
+        if backend := self._bundled.get(wanted.name):
+            return backend
+        with self._lock:
+            backend = self._bundled.get(wanted.name) or self._trained.get(wanted)
+            if backend is not None:
+                return backend
             if wanted.trained:
-                backend = NativeBackend(wanted.name, pickle.loads(wanted.trained).checkpoint)
+                checkpoint = pickle.loads(wanted.trained.path.read_bytes()).checkpoint
+                backend = self._trained[wanted] = NativeBackend(wanted.name, checkpoint)
             else:
-                backend = self._wait_for(wanted, patience)
-                use_quick_linear(backend.network)
-            self._loaded[wanted] = backend
-            gc.collect()  # frees any model that has just had to make room
-        return self._loaded[wanted]
+                backend = self._bundled[wanted.name] = load_bundled(wanted.name)
+            give_way_inside(backend.network)
+            return backend
 
-    def _wait_for(self, wanted: ModelName, patience: float | None) -> Backend:
-        def progress(done: int, total: int) -> None:
-            self._downloaded[wanted.name] = done, total
 
-        if wanted not in self._loading:
-            self._loading[wanted] = self._thread.submit(model.load, wanted.name, progress)
+@dataclass
+class _Loaded:
+    backend: Backend
+    users: int = 0
+    last_used: float = math.inf  # until its first use
+
+
+class LargeModels:
+    """Hub models and checkpoint folders. Room is made for one before its weights are read.
+
+    They load in a thread of their own, so that a download holds up no other page. Only the models
+    that the host has named may be in PyTorch's pickled format.
+    """
+
+    def __init__(self, budget: Budget, of_host: Collection[str], on_free: Callable[[], None]):
+        self._budget, self._of_host, self._on_free = budget, of_host, on_free
+        self._loaded: dict[str, _Loaded] = {}
+        self._loading: dict[str, Future[LabError | None]] = {}
+        self._wanted: TTLCache[str, bool] = TTLCache(1000, _SECONDS_WANTED)
+        self._downloaded: dict[str, tuple[int, int]] = {}
+        self._waits_for_bytes: dict[str, int] = {}
+        self._thread = ThreadPoolExecutor(1)
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def using(self, name: str) -> Iterator[Backend]:
+        """The model stays for the whole block. Raises StillLoading if it is not there yet."""
+        loaded = self._take(name)
         try:
-            self._loading[wanted].exception(patience)
-        except TimeoutError:
-            raise StillLoading(*self._downloaded.get(wanted.name, (0, 0))) from None
-        self._downloaded.pop(wanted.name, None)
-        return self._loading.pop(wanted).result()
+            yield loaded.backend
+        finally:
+            with self._lock:
+                loaded.users, loaded.last_used = loaded.users - 1, time.monotonic()
+
+    def _take(self, name: str) -> _Loaded:
+        with self._lock:
+            self._forget_abandoned_loads()
+            self._wanted[name] = True
+            if loaded := self._loaded.get(name):
+                loaded.users += 1
+                return loaded
+            if name not in self._loading:
+                self._loading[name] = self._thread.submit(self._load, name)
+            loading = self._loading[name]
+        if wait([loading], 0.05).done:
+            with self._lock:
+                self._loading.pop(name, None)
+            if refusal := loading.result():
+                raise refusal
+        raise StillLoading(*self._downloaded.get(name, (0, 0)))
+
+    def _forget_abandoned_loads(self) -> None:
+        for name, loading in list(self._loading.items()):
+            if name not in self._wanted and (loading.done() or loading.cancel()):
+                del self._loading[name]
+
+    def _load(self, name: str) -> LabError | None:
+        def progress(done: int, total: int) -> None:
+            self._downloaded[name] = done, total
+
+        make_room = partial(self._make_room, name)
+        try:
+            with self._lock:
+                if name not in self._wanted:
+                    return None
+            make_room(self._waits_for_bytes.pop(name, 0))
+            from_visitor = name not in self._of_host
+            backend = model.load(name, progress, from_visitor=from_visitor, make_room=make_room)
+            make_room(_bytes(backend), is_loaded=True)  # a checkpoint's size is known only now
+        except LabError as error:
+            if error.code == "no_room_yet":
+                return None
+            return LabError(str(error), error.code, **error.details)  # its traceback holds weights
+        finally:
+            self._downloaded.pop(name, None)
+        use_quick_linear(backend.network)
+        give_way_inside(backend.network)
+        with self._lock:
+            self._loaded[name] = _Loaded(backend)
+        return None
+
+    def _make_room(self, name: str, needed: int, is_loaded: bool = False) -> None:
+        """The least recently used models go. One that is in use stays, and this one must wait."""
+        room = self._budget.large_models
+        if needed > room and self._budget.is_strict:
+            least = math.ceil(needed / room * self._budget.megabytes / 100) * 100
+            message = f"{name} does not fit the app's memory budget; it needs --memory {least}"
+            raise LabError(message, "over_budget", name=name, megabytes=least)
+        while needed and self._loaded:
+            with self._lock:
+                held = sum(_bytes(each.backend) for each in self._loaded.values())
+                if held + needed <= room and (is_loaded or needed <= 0.8 * free_memory()):
+                    return
+                if not (idle := [each for each in self._loaded if self._is_idle(each)]):
+                    self._waits_for_bytes[name] = needed
+                    raise LabError("the other models are in use", "no_room_yet")
+                del self._loaded[min(idle, key=lambda each: self._loaded[each].last_used)]
+            self._on_free()
+            gc.collect()
+
+    def _is_idle(self, name: str) -> bool:
+        loaded = self._loaded[name]
+        is_awaited = loaded.last_used == math.inf and name in self._wanted
+        return not loaded.users and not is_awaited

@@ -1,148 +1,183 @@
 """Has pages recorded by a worker, and shares each recording among all who ask for it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 
+from ...lessons.common.course import BUNDLED
 from ...lessons.common.elements import Figure, Html, Recording
-from .messages import Budget, Request, WorkerLost
-from .worker import Worker
+from .messages import Budget, Request
+from .worker import Worker, WorkerCall
 
-_CROWD = 3  # waiting requests; a lone visitor never pays for a second worker's memory
-_SECONDS_UNTIL_TOLD = 1.0  # a visitor who waits longer for a large model is shown their place
+_CROWD = 3  # requests; a lone visitor never pays for a second worker's memory
+_SECONDS_UNTIL_TOLD = 1.0  # a visitor who waits longer is shown their place
+_MOST_TOGETHER = 32  # sentences in one batch
+
+
+@dataclass(eq=False)
+class _Ticket:
+    """A request that one visitor or several are waiting for."""
+
+    request: Request
+    queue: "_Queue"
+    answer: Future[Recording] = field(default_factory=Future)
+    visitors: int = 0
+    call: WorkerCall | None = None
+    is_translated: bool = False  # along with an earlier request
 
 
 class _Queue:
-    """Requests wait here for one worker, which takes those that are waiting as one batch.
+    """Requests wait here for one of a worker's `places`, in which they take turns."""
 
-    A decoding step takes little longer for twenty sentences than for one, so the busier the
-    server, the less each translation costs.
-    """
-
-    def __init__(self, worker: Worker, batch_size: int) -> None:
+    def __init__(self, worker: Worker, places: int) -> None:
         self.worker = worker
-        self.thread = ThreadPoolExecutor(1)
-        self._batch_size = batch_size
-        self._waiting: dict[Request, Future[Recording]] = {}  # in the order of the queue
-        self._batch: list[Future[Recording]] = []
+        self.threads = ThreadPoolExecutor(places)
+        self._waiting: list[_Ticket] = []
+        self._running: list[_Ticket] = []
         self._lock = threading.Lock()
 
-    def record(self, request: Request) -> Recording:
+    def add(self, ticket: _Ticket) -> None:
         with self._lock:
-            future = self._waiting.setdefault(request, Future())
-        self.thread.submit(self._record_waiting)
-        return future.result()
+            self._waiting.append(ticket)
+        self.threads.submit(self._record, ticket)
 
     def load(self) -> int:
-        """How many requests are waiting or being recorded."""
-        return len(self._waiting) + sum(not future.done() for future in self._batch)
+        return len(self._waiting) + len(self._running)
 
-    def place(self, request: Request) -> int:
+    def place(self, ticket: _Ticket) -> int:
         """From 1; or 0 if it is not waiting."""
         with self._lock:
-            return list(self._waiting).index(request) + 1 if request in self._waiting else 0
+            return self._waiting.index(ticket) + 1 if ticket in self._waiting else 0
 
-    def withdraw(self, request: Request) -> None:
+    def withdraw(self, ticket: _Ticket) -> None:
         with self._lock:
-            if future := self._waiting.pop(request, None):
-                future.set_exception(WorkerLost())
+            if ticket in self._waiting:
+                self._waiting.remove(ticket)
+            elif ticket.call:
+                ticket.call.stop()
 
-    def call(self, task: str, *args: object) -> Future[list[bytes]]:
-        return self.thread.submit(lambda: list(self.worker.call(task, *args)))
+    def ask(self, task: str, *args: object) -> Future[bytes | None]:
+        def call() -> bytes | None:
+            with self.worker.call(task, *args) as running:
+                return running.answer()
 
-    def close(self) -> None:
-        self.thread.shutdown(wait=False, cancel_futures=True)
-        self.worker.kill()
-        for request in list(self._waiting):
-            self.withdraw(request)
+        return self.threads.submit(call)
 
-    def _record_waiting(self) -> None:
-        with self._lock:
-            requests = list(islice(self._waiting, self._batch_size))
-            futures = self._batch = [self._waiting.pop(request) for request in requests]
-        if not requests:  # an earlier batch took this one along
-            return
+    def _record(self, ticket: _Ticket) -> None:
         try:
-            for future, answer in zip(futures, self.worker.call("record", requests), strict=True):
-                if isinstance(answer, Exception):
-                    future.set_exception(answer)
-                else:
-                    future.set_result(answer)
+            with self._lock:
+                if ticket not in self._waiting:
+                    return
+                texts = [] if ticket.is_translated else self._texts_to_translate()
+                self._waiting.remove(ticket)
+                ticket.call = self.worker.call("record", ticket.request, texts)
+                self._running.append(ticket)
+            try:
+                with ticket.call:
+                    recording = ticket.call.answer()
+            finally:
+                self._running.remove(ticket)
+            ticket.answer.set_result(recording)
         except Exception as error:
-            for future in futures:
-                if not future.done():
-                    future.set_exception(error)
+            ticket.answer.set_exception(error)
+
+    def _texts_to_translate(self) -> list[str]:
+        """A decoding step takes little longer for twenty sentences than for one.
+
+        So the busier the server, the less each translation costs.
+        """
+        texts = {}
+        for ticket in islice(self._waiting, _MOST_TOGETHER):
+            text = dict(ticket.request.choices).get("text")
+            if text and ticket.request.model.name == BUNDLED and not ticket.is_translated:
+                texts[text] = True
+            ticket.is_translated = True
+        return list(texts)
 
 
 class Pages:
-    """The larger models have a worker of their own, so BERT never holds up a class."""
+    """The larger models have a worker of their own, so BERT never holds up a class.
 
-    def __init__(self, budget: Budget) -> None:
-        each = {"results": budget.small_results // 2, "models": budget.small_models // 2}
-        self._small = _Queue(Worker(patience=30, polite=False, **each), batch_size=32)
-        self._second = _Queue(Worker(patience=30, polite=False, **each), batch_size=32)
-        self._second_started: Future[list[bytes]] | None = None
+    That worker does their jobs too, so that each such model is in memory once.
+    """
+
+    def __init__(self, budget: Budget, of_host: Collection[str] = ()) -> None:
+        small = {"budget": budget, "results": budget.small_results // 2}
+        large = {"budget": budget, "results": budget.large_results, "of_host": of_host}
+        self.small_worker = Worker(30, **small)
+        self.large_worker = Worker(120, polite=True, all_cores=True, **large)
+        self._first = _Queue(self.small_worker, places=3)
+        self._second = _Queue(Worker(30, **small), places=3)
+        self._large = _Queue(self.large_worker, places=2)  # each pass takes memory while it runs
+        self._second_started: Future[bytes | None] | None = None
         self._queue_of: LRUCache[int, _Queue] = LRUCache(2000)  # by a sentence's hash
-        large = Worker(120, results=budget.large_results, models=budget.large_models, cores=True)
-        self._large = _Queue(large, batch_size=1)
-        recordings: LRUCache[object, Recording] = LRUCache(budget.recordings, _bytes)
-        self._shared = cached(recordings, condition=threading.Condition())(self._record)
-        self._serving: LRUCache[str, Request] = LRUCache(500)
-        self._waiters = ThreadPoolExecutor(200)
+        self._tickets: dict[Request, _Ticket] = {}
+        self._recordings: LRUCache[Request, tuple[Recording, int]] = LRUCache(
+            budget.recordings * 3 // 4, lambda entry: entry[1]
+        )
+        self._serving: LRUCache[str, Request] = LRUCache(budget.recordings // 4, _request_bytes)
         self._lock = threading.Lock()
 
     def warm_up(self) -> None:
-        self._small.call("warm_up")
+        self._first.ask("warm_up")
 
     def record(self, request: Request, waiting: Callable[[int], object] | None = None) -> Recording:
         """Raises StillLoading, Refusal or WorkerLost if the model cannot be had.
 
-        During a wait for a large model, `waiting` is told the place in the queue now and then. If
-        it raises, as Streamlit does once the visitor has moved on, the request is withdrawn.
+        During a long wait, `waiting` is told the place in the queue now and then. If it raises, as
+        Streamlit does once the visitor has moved on, the work stops unless another wants it too.
         """
-        if request.model.is_small or waiting is None:
-            return self._recorded(request)
-        future = self._waiters.submit(self._recorded, request)
+        with self._lock:
+            if entry := self._recordings.get(request):
+                return self._note_served(request, entry[0])
+            if request not in self._tickets:
+                self._tickets[request] = new = _Ticket(request, self._queue(request))
+                new.queue.add(new)
+            ticket = self._tickets[request]
+            ticket.visitors += 1
         try:
-            while not wait([future], _SECONDS_UNTIL_TOLD).done:
-                waiting(self._large.place(request))
-        except BaseException:
-            self._large.withdraw(request)
-            raise
-        return future.result()
+            while waiting and not wait([ticket.answer], _SECONDS_UNTIL_TOLD).done:
+                waiting(ticket.queue.place(ticket))
+            recording = ticket.answer.result()
+            with self._lock:
+                self._keep(request, recording)
+                return self._note_served(request, recording)
+        finally:
+            with self._lock:
+                ticket.visitors -= 1
+                is_over = ticket.answer.done() or not ticket.visitors
+                if is_over and self._tickets.get(request) is ticket:
+                    del self._tickets[request]
+                    ticket.queue.withdraw(ticket)
 
-    def _recorded(self, request: Request) -> Recording:
-        # A key must be small, since the budget counts only the recordings.
-        has_data = request.model.trained or any(job.value for job in request.jobs)
-        recording = self._record(request) if has_data else self._shared(request)
+    def one_head(self, name: str, layer: int, head: int) -> Future[bytes | None] | None:
+        """The weights that a drawing fetches when a head is opened. None if no page offers them."""
         with self._lock:
-            for name in recording.served:
-                self._serving[name] = replace(request, jobs=())
-        return recording
-
-    def file(self, request: Request, name: str, *args: int) -> Future[list[bytes]]:
-        """One of the files that a page offers. The list is empty if there is no such file."""
-        return self._queue(request).call("make_file", request, name, args)
-
-    def write(self, request: Request, name: str, path: Path) -> Future[list[bytes]]:
-        return self._queue(request).call("write_file", request, name, path)
-
-    def served_by(self, name: str) -> Request | None:
-        with self._lock:
-            return self._serving.get(name)
+            request = self._serving.get(name)
+            if request is None:
+                return None
+            return self._queue(request).ask("one_head", request, name, layer, head)
 
     def close(self) -> None:
-        self._small.close()
-        self._second.close()
-        self._large.close()
+        for queue in self._first, self._second, self._large:
+            queue.worker.close()
+            queue.threads.shutdown(wait=False)
 
-    def _record(self, request: Request) -> Recording:
-        return self._queue(request).record(request)
+    def _keep(self, request: Request, recording: Recording) -> None:
+        if not any(job.status == "running" for job in request.jobs):  # else it is never seen again
+            with suppress(ValueError):  # larger than the whole budget
+                self._recordings[request] = recording, _bytes(recording) + _request_bytes(request)
+
+    def _note_served(self, request: Request, recording: Recording) -> Recording:
+        for name in recording.served:
+            with suppress(ValueError):
+                self._serving[name] = replace(request, jobs=())
+        return recording
 
     def _queue(self, request: Request) -> _Queue:
         """Once requests wait for one another, a second worker starts.
@@ -151,18 +186,21 @@ class Pages:
         """
         if not request.model.is_small:
             return self._large
-        with self._lock:
-            if self._second_started is None and self._small.load() > _CROWD:
-                self._second_started = self._second.call("warm_up")
-            ready = [self._small]
-            if self._second_started and self._second_started.done():
-                ready.append(self._second)
-            sentence = hash(dict(request.choices).get("text"))
-            return self._queue_of.setdefault(sentence, min(ready, key=_Queue.load))
+        if self._second_started is None and self._first.load() > _CROWD:
+            self._second_started = self._second.ask("warm_up")
+        ready = [self._first]
+        if self._second_started and self._second_started.done():
+            ready.append(self._second)
+        sentence = hash(dict(request.choices).get("text"))
+        return self._queue_of.setdefault(sentence, min(ready, key=_Queue.load))
+
+
+def _request_bytes(request: Request) -> int:
+    return 1000 + 2 * sum(len(text) for _, text in request.choices)
 
 
 def _bytes(recording: Recording) -> int:
-    size = len(recording.code) + len(recording.note) + 2 * len(str(recording.used))
+    size = len(recording.code) + len(recording.note) + 2 * sum(map(len, recording.used.values()))
     for element in recording.elements():
         size += 1000  # a control with its options, or a group
         if isinstance(element, Figure):

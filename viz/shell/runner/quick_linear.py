@@ -7,18 +7,18 @@ Intel's processors and twice as fast on AMD's. It needs the limits that `worker.
 import torch
 from torch import Tensor, nn
 
+from ....model.backends.torch_private import quick_linear, quick_linear_available
+
 
 class QuickLinear(nn.Linear):
-    """It calls the operator that `torch.compile` uses, which takes float32 and has no gradient."""
-
     def forward(self, x: Tensor) -> Tensor:
         if torch.is_grad_enabled() or x.dtype != torch.float32 or not x.is_cpu:
             return super().forward(x)
-        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        return quick_linear(x, self.weight, self.bias)
 
 
 def use_quick_linear(network: nn.Module) -> None:
-    if torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available():
+    if quick_linear_available():
         for module in network.modules():
             if type(module) is nn.Linear:
                 module.__class__ = QuickLinear

@@ -3,9 +3,11 @@
 import hashlib
 import pickle
 import sys
+import threading
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -14,14 +16,16 @@ from cachetools.keys import hashkey
 from torch import Tensor
 
 from ....model import Backend, Trace
+from ...lessons.common.course import BUNDLED, BUNDLED_LLM, OWN_MODEL
 from ...lessons.common.elements import Job
 from ...lessons.common.work import LongWork, Outcome, Work
-from .messages import Request
+from .messages import JobState, ModelName, Request
+from .models import SmallModels
+from .turns import give_way
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-THE_MODEL = ...  # stands for the page's model among a job's arguments
 _SMALL = 2**15  # bytes
 _PLAIN = (int, float, str, type(None))
 _ARRAYS = (np.ndarray, Tensor)
@@ -61,12 +65,14 @@ class Results:
         self._large: LRUCache[object, Any] = LRUCache(budget - budget // 8, lambda entry: entry[1])
         self._last_sizes: dict[object, int] = {}  # of each function's latest result
         self._orphans: list[object] = []  # keys of results whose trace has gone
+        self._lock = threading.RLock()
 
     def get(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         key = self.key(function, *args, **kwargs)
-        if entry := self._small.get(key) or self._large.get(key):
-            return entry[0]
-        self._make_room(self._last_sizes.get(function, 0))
+        with self._lock:
+            if entry := self._small.get(key) or self._large.get(key):
+                return entry[0]
+            self._make_room(self._last_sizes.get(function, 0))
         result = function(*args, **kwargs)
         self._last_sizes[function] = self.keep(key, result, beside=args)
         return result
@@ -88,10 +94,17 @@ class Results:
         size = true_bytes(result, counted) + 1000  # and its key
         for_all = not any(isinstance(each, Backend | Trace) for each in beside)
         is_small = size <= _SMALL or (for_all and size <= self._small.maxsize / 4)
-        with suppress(ValueError):  # larger than the whole budget
-            (self._small if is_small else self._large)[key] = result, size
-        self._drop_orphans()
+        with self._lock:
+            with suppress(ValueError):  # larger than the whole budget
+                (self._small if is_small else self._large)[key] = result, size
+            self._drop_orphans()
         return size
+
+    def clear(self) -> None:
+        """For when a model goes, since a result may hold on to its weights."""
+        with self._lock:
+            self._small.clear()
+            self._large.clear()
 
     def _make_room(self, size: int) -> None:
         """A result takes up memory while it is being made, before it can be counted."""
@@ -110,26 +123,42 @@ class Results:
 class SharedWork(Work):
     """Calculations come from the cache, and long work is left to the server's queue."""
 
-    def __init__(self, results: Results, request: Request) -> None:
-        self._results, self._request = results, request
+    def __init__(self, results: Results, models: SmallModels, request: Request) -> None:
+        self._results, self._models, self._request = results, models, request
+        self._states = {state.key: state for state in request.jobs}
+
+    def bundled(self, name: str) -> Backend:
+        return self._models.get(ModelName(name))
 
     def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        give_way()
         return self._results.get(function, *args, **kwargs)
 
     def job(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
-        return self._outcome(function, args, trains=False)
+        return self._outcome(self._job(function, args, trains=False))
 
     def training(self, function: Callable[..., LongWork[T]], args: tuple[Any, ...]) -> Outcome[T]:
-        return self._outcome(function, args, trains=True)
+        outcome = self._outcome(self._job(function, args, trains=True))
+        if earlier := self._states.get(OWN_MODEL):
+            return replace(outcome, earlier=Outcome(earlier.status, _value(earlier)))
+        return outcome
 
-    def _outcome(self, function: object, args: tuple[Any, ...], trains: bool) -> Outcome[Any]:
-        plain = tuple(THE_MODEL if isinstance(each, Backend) else each for each in args)
+    def _job(self, function: Callable[..., object], args: tuple[Any, ...], trains: bool) -> Job:
+        plain = tuple(self._name(each) if isinstance(each, Backend) else each for each in args)
         # By repr, since equal values can be pickled in different ways.
-        identity = (function.__module__, function.__qualname__, plain)  # type: ignore[attr-defined]
-        model = None if trains else self._request.model
-        key = hashlib.sha256(repr((identity, model)).encode()).hexdigest()
-        job = Job(key, pickle.dumps((function, plain)), trains)
-        for state in self._request.jobs:
-            if state.key == key:
-                return Outcome(state.status, state.value and pickle.loads(state.value), job)
-        return Outcome("new", None, job)
+        identity = repr((function.__module__, function.__qualname__, plain))
+        key = hashlib.sha256(identity.encode()).hexdigest()
+        return Job(key, pickle.dumps((function, plain)), trains)
+
+    def _name(self, backend: Backend) -> ModelName:
+        """A job's model is a bundled one, or else that of its page."""
+        is_bundled = backend.name in (BUNDLED, BUNDLED_LLM)
+        return ModelName(backend.name) if is_bundled else self._request.model
+
+    def _outcome(self, job: Job) -> Outcome[Any]:
+        state = self._states.get(job.key, JobState(job.key, "new"))
+        return Outcome(state.status, _value(state), job)
+
+
+def _value(state: JobState) -> Any:
+    return state.value and pickle.loads(state.value.path.read_bytes())

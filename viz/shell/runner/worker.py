@@ -1,27 +1,26 @@
 """A worker process, as the server sees it. Calls and answers are pickled over its two pipes."""
 
+import itertools
 import logging
-import math
 import os
 import pickle
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
-import psutil
-
+from . import result_files
 from .messages import WorkerLost
 
 _PACKAGE = Path(__file__).resolve().parents[3] / "this_package.py"
 _PROGRAM = f"""
 import runpy, sys
 runpy.run_path(sys.argv[1])
-from {__package__}.tasks import serve
+from {__package__}.worker_main import serve
 serve()
 """
 _SECONDS_TO_START = 180
@@ -30,95 +29,158 @@ _ENVIRONMENT = {
     # Linux's allocator would otherwise keep the memory of large tensors that have been freed.
     "MALLOC_MMAP_THRESHOLD_": "4000000",
     "MALLOC_TRIM_THRESHOLD_": "16000000",
+    "MALLOC_ARENA_MAX": "1",
     # oneDNN would keep its code for a thousand shapes of input, which takes over a gigabyte.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32",
     "LRU_CACHE_CAPACITY": "32",
 }
+# Ctrl+C is for the server, and a worker ends when its pipe closes. Not a new session: Linux gives
+# each session an equal share of the processor, whatever its priority.
+_OWN_PROCESS_GROUP: dict[str, Any]
+if sys.platform == "win32":
+    _OWN_PROCESS_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    _OWN_PROCESS_GROUP = {"process_group": 0}
+
+
+class Withdrawn(Exception):
+    """The call was stopped before it had an answer."""
 
 
 class Worker:
-    """Runs one function of `tasks.py` at a time. The process starts when it is first needed.
+    """Runs the methods of `tasks.Tasks`, several at once. The process starts when it is needed.
 
-    `patience` is how many seconds it may stay silent before it counts as hung. A `polite` worker
-    runs only on what the others leave of the processor.
+    `patience` is how many seconds it may stay silent before it counts as hung. The `settings` are
+    those of `worker_main.Dispatcher`.
     """
 
-    def __init__(self, patience: float, polite: bool = False, **settings: object) -> None:
-        self._patience, self._polite, self._settings = patience, polite, settings
-        self._deadline = math.inf
-        self._process: subprocess.Popen[bytes] | None = None
-        self._killed_on_purpose = False
-        self._writing = threading.Lock()
+    def __init__(self, patience: float, **settings: object) -> None:
+        self.patience, self._settings = patience, settings
+        self.process: _Process | None = None
+        self._closed = False
+        self._lock = threading.Lock()
 
-    def call(self, task: str, *args: object) -> Iterator[Any]:
-        """Yields what the task yields, and raises what it raises."""
-        try:
-            if self._process is None or self._process.poll() is not None:
-                self._start()
-            with self._killed_after(self._patience):
-                self._send((task, args))
-            while True:
-                kind, value = self._receive(self._patience)
-                if kind == "end":
-                    break
-                yield value
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
-            if not self._killed_on_purpose:
-                logging.getLogger(__name__).warning("a worker died or hung in the task %s", task)
-            self.kill()
-            raise WorkerLost from error
-        if value is not None:
-            raise value
+    def call(self, task: str, *args: object) -> "WorkerCall":
+        with self._lock:
+            if self._closed:
+                raise WorkerLost
+            if self.process is None or self.process.has_ended:
+                self.process = _Process(self._settings)
+            return WorkerCall(self.process, self.patience, task, args)
 
-    def interrupt(self) -> None:
-        """Ask the task to end after its current slice."""
-        with suppress(OSError):
-            self._send(None)
+    def end_if_idle(self, seconds: float) -> None:
+        with self._lock:
+            if self.process and not self.process.answers and self.process.silence() > seconds:
+                self.process.kill()
 
-    def kill(self) -> None:
-        self._killed_on_purpose = True
-        if process := self._process:
-            process.kill()
-            process.wait()
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self.process:
+                self.process.kill()
 
-    def _start(self) -> None:
-        self._killed_on_purpose = False
-        self._process = subprocess.Popen(
+
+class WorkerCall:
+    """Use it in a `with` block, at whose end the worker stops whatever is left of the task."""
+
+    _numbers = itertools.count()
+
+    def __init__(self, process: "_Process", patience: float, task: str, args: object) -> None:
+        self._process, self._patience, self._task = process, patience, task
+        self._number, self._has_returned = next(self._numbers), False
+        self._answers = process.expect(self._number)
+        process.send(("call", self._number, (task, args)))
+
+    def __enter__(self) -> "WorkerCall":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
+    def answer(self) -> Any:
+        """What the task returns, or yields next. It raises what the task raises."""
+        while True:
+            patience = self._patience if self._process.is_ready else _SECONDS_TO_START
+            try:
+                kind, value = self._answers.get(timeout=patience)
+            except Empty:
+                if self._process.silence() >= patience:
+                    logging.getLogger(__name__).warning("a worker hung in the task %s", self._task)
+                    self._process.kill()
+                continue
+            self._has_returned = kind != "yield"
+            if kind == "raise":
+                raise value
+            return value
+
+    def go_on(self, value: object) -> None:
+        """A task that has yielded waits for this, and takes no processor time meanwhile."""
+        self._process.send(("go on", self._number, value))
+
+    def stop(self) -> None:
+        """Any thread may call it. `answer` then raises Withdrawn."""
+        if self._process.answers.pop(self._number, None) and not self._has_returned:
+            self._process.send(("stop", self._number, None))
+            self._answers.put(("raise", Withdrawn()))
+
+
+class _Process:
+    """Each pipe has a thread, so that no caller is ever stuck on a process that does not read."""
+
+    def __init__(self, settings: dict[str, object]) -> None:
+        self.answers: dict[int, SimpleQueue[tuple[str, Any]]] = {}  # by the call's number
+        self.is_ready = self.has_ended = False
+        self._last_heard = time.monotonic()
+        self._to_send: SimpleQueue[bytes] = SimpleQueue()
+        self._popen = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, str(_PACKAGE)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=_ENVIRONMENT | os.environ,
-            # Ctrl+C is for the server, and a worker ends when its pipe closes. Not a new session:
-            # Linux gives each session an equal share of the processor, whatever its priority.
-            process_group=0,
+            **_OWN_PROCESS_GROUP,
         )
-        if self._polite:
-            psutil.Process(self._process.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
-        threading.Thread(target=self._watch, args=(self._process,), daemon=True).start()
-        self._send(self._settings)
-        self._receive(_SECONDS_TO_START)
+        self.pid = self._popen.pid
+        self.send((result_files.folder(), settings))
+        for work in self._write, self._read:
+            threading.Thread(target=work, daemon=True).start()
 
-    def _send(self, message: object) -> None:
-        if self._process and self._process.stdin:
-            with self._writing:
-                self._process.stdin.write(pickle.dumps(message))
-                self._process.stdin.flush()
+    def expect(self, number: int) -> SimpleQueue[tuple[str, Any]]:
+        answers = self.answers[number] = SimpleQueue()
+        if self.has_ended:
+            answers.put(("raise", WorkerLost()))
+        return answers
 
-    def _receive(self, patience: float) -> Any:
-        assert self._process and self._process.stdout
-        with self._killed_after(patience):
-            return pickle.load(self._process.stdout)
+    def send(self, message: object) -> None:
+        self._to_send.put(pickle.dumps(message))
 
-    @contextmanager
-    def _killed_after(self, seconds: float) -> Iterator[None]:
-        self._deadline = time.monotonic() + seconds
-        try:
-            yield
-        finally:
-            self._deadline = math.inf
+    def silence(self) -> float:
+        return time.monotonic() - self._last_heard
 
-    def _watch(self, process: "subprocess.Popen[bytes]") -> None:
-        while process.poll() is None:
-            time.sleep(0.5)
-            if time.monotonic() > self._deadline and process is self._process:
-                process.kill()
+    def kill(self) -> None:
+        self.has_ended = True
+        self._popen.kill()
+        self._popen.wait()
+
+    def _write(self) -> None:
+        assert self._popen.stdin
+        with suppress(OSError), self._popen.stdin as pipe:
+            while message := self._to_send.get():
+                pipe.write(message)
+                pipe.flush()
+
+    def _read(self) -> None:
+        assert self._popen.stdout
+        with suppress(OSError, EOFError, pickle.UnpicklingError), self._popen.stdout as pipe:
+            while True:
+                kind, number, value = pickle.load(pipe)
+                self._last_heard = time.monotonic()
+                if kind == "ready":
+                    self.is_ready = True
+                elif answers := self.answers.get(number):
+                    answers.put((kind, value))
+        if not self.has_ended:
+            logging.getLogger(__name__).warning("a worker died")
+        self.kill()
+        self._to_send.put(b"")
+        for answers in list(self.answers.values()):
+            answers.put(("raise", WorkerLost()))
