@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-PARTIAL_FILES = ".*.partial"  # only a process that is killed outright leaves one behind
+PARTIAL_FILES = ".attention-lab-*.partial"  # only a process that is killed leaves one behind
 
 _STREAM_FOLDERS = Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd")
 

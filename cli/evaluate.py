@@ -18,10 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..model import LabError
     from ..model.backends.generation import translate_all
-    from ..model.train.evaluation import evaluate
+    from ..model.train.evaluation import NO_BLEU, evaluate
 
     corpus = read_corpus(args, args.pairs, args.targets)
     backend = load_model(args)
+    if not (backend.info.translates or backend.info.template):
+        raise LabError(f"{backend.name} does not translate, so it has no BLEU or chrF")
     pairs, refused = [], defaultdict(list)
     for line, pair in zip(corpus.lines, corpus.pairs, strict=True):
         try:
@@ -37,5 +39,8 @@ def run(args: argparse.Namespace) -> None:
     if not pairs:
         raise LabError(f"{args.pairs} has no pair that this model can read")
     for direction, score in evaluate(partial(translate_all, backend), pairs).items():
-        print(f"{direction}\tBLEU {score.bleu:.1f}\t{score.bleu_signature}")
+        if score.bleu is None:
+            print(f"{direction}\tBLEU undefined\t{NO_BLEU}")
+        else:
+            print(f"{direction}\tBLEU {score.bleu:.1f}\t{score.bleu_signature}")
         print(f"{direction}\tchrF {score.chrf:.1f}\t{score.chrf_signature}")

@@ -2,20 +2,27 @@
 
 import argparse
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..viz.shell.terminal import note
 from .common import COUNT, SHARE, number
-from .corpora import add_corpus_arguments, read_corpus
+from .corpora import add_corpus_arguments, read_corpus, report_encoding
 
 if TYPE_CHECKING:
     from ..model.store.checkpoint import Checkpoint, NetworkConfig
+    from ..model.train.settings import Settings
 
 SUMMARY = "train a vocabulary and a model; run it again to resume"
 
 _PIECES, _MORE_PIECES = 8000, 2000  # from noise, and on top of an earlier model's
 _SIZES = ("d_model", "layers", "heads", "d_ff", "pre_norm", "kv_heads")
+_TEXT_SIZES = {"d_model": 128, "layers": 4, "heads": 4, "d_ff": 384}  # learns a book in minutes
+_SETTINGS = (
+    *("steps", "batch_tokens", "rate", "warmup", "label_smoothing", "seed", "join", "repeats"),
+    *("borrow", "borrowed_rate", "precision", "mix"),
+)
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.01, 100
 
 
@@ -26,22 +33,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--also", nargs="+", action="append", default=[], metavar="FILE",
         help="PAIRS [TARGETS] [WEIGHT]: a further corpus, seen WEIGHT times an epoch")  # fmt: skip
     add("--dev", type=Path, nargs="+", metavar="FILE",
-        help="PAIRS [TARGETS]; default: hold out 5%%, at most 1,000")  # fmt: skip
-    add("--watch", type=Path, metavar="PAIRS", help="pairs to record for the training replay")
+        help="PAIRS [TARGETS]; default: 5%% of a large corpus")  # fmt: skip
+    add("--watch", type=Path, metavar="PAIRS", help="pairs, or openings, for the training replay")
 
     add = parser.add_argument_group("the model").add_argument
-    add("--from", dest="earlier", metavar="M", help="go on from this checkpoint, or 'bundled'")
-    add("--decoder", action="store_true", help="today's decoder-only network, not that of 2017")
+    add("--from", dest="earlier", metavar="M", help="a checkpoint, 'bundled' or 'bundled-llm'")
+    add("--no-mix", dest="mix", action="store_false",
+        help="with --from: mix in no shipped pairs, and let it forget")  # fmt: skip
+    add("--decoder", action="store_true",
+        help="today's decoder-only network, for which PAIRS may be plain text")  # fmt: skip
     add("--vocab-size", type=COUNT, metavar="N",
         help="at most; default: 8,000, or 2,000 more than --from has")  # fmt: skip
     add("--whole-words", type=Path, metavar="FILE", help="words to keep as single pieces")
     add("--borrow", metavar="M", help="start English word vectors from this hub model's")
-    add("--d-model", type=number(int, 2, 4096), metavar="N", help="default: 256")
-    add("--layers", type=number(int, 1, 48), metavar="N", help="default: 3")
-    add("--heads", type=COUNT, metavar="N", help="default: 8")
-    add("--kv-heads", type=COUNT, metavar="N", help="with --decoder; default: 2")
-    add("--d-ff", type=number(int, 1, 16384), metavar="N", help="default: 512")
-    add("--pre-norm", action="store_true", default=None, help="normalise before each sublayer")
+    add("--d-model", type=number(int, 2, 4096), metavar="N", help="default: 256; on text 128")
+    add(
+        "--layers",
+        type=number(int, 1, 48),
+        metavar="N",
+        help="default: 3; with --decoder 6, on text 4",
+    )
+    add("--heads", type=COUNT, metavar="N", help="default: 8; on text 4")
+    add(
+        "--kv-heads", type=COUNT, metavar="N", help="with --decoder; default: 2, if --heads is even"
+    )
+    add(
+        "--d-ff",
+        type=number(int, 1, 16384),
+        metavar="N",
+        help="default: 512; with --decoder 640, on text 384",
+    )
+    add("--pre-norm", action="store_true", default=None, help="the 2017 network with pre-norm")
 
     add = parser.add_argument_group("the run").add_argument
     add("--steps", type=COUNT, metavar="N", help="default: 8 epochs, or more for a small corpus")
@@ -49,13 +71,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rate", type=number(float, 1e-9, 1), help="the peak learning rate")
     add("--borrowed-rate", type=number(float, 0, 1), default=0.1, metavar="SHARE",
         help="the share of the rate at which borrowed vectors learn")  # fmt: skip
-    add("--warmup", type=SHARE, default=0.2, help="the share of steps in which the rate rises")
-    add("--label-smoothing", type=SHARE, default=0.1)
-    add("--dropout", type=SHARE, default=0.1)
-    add("--join", type=SHARE, default=0.0, metavar="SHARE",
+    add("--warmup", type=SHARE, help="the share of steps in which the rate rises")
+    add("--label-smoothing", type=SHARE, help="default: 0.1; with --decoder 0")
+    add("--dropout", type=SHARE, help="default: 0.1; with --decoder on pairs 0")
+    add("--join", type=SHARE, metavar="SHARE",
         help="the share of examples that are two sentences in a row")  # fmt: skip
-    add("--repeats", type=SHARE, default=0.0, metavar="SHARE",
-        help="with --decoder: rows that teach copying, for each translation")  # fmt: skip
+    add("--repeats", type=SHARE, metavar="SHARE",
+        help="with --decoder: copying rows for each translation; default: 0.2")  # fmt: skip
     add("--seed", type=number(int, 0, 10**9), default=0, metavar="N")
     add("--device", choices=["cpu", "cuda"], help="default: cuda if there is one")
     add("--precision", choices=["float32", "bfloat16"],
@@ -72,46 +94,109 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _train(args: argparse.Namespace) -> None:
-    import torch
-
-    from ..model.data.files import read_text
-    from ..model.train.settings import Settings
-    from ..model.train.training import train
+    from ..model.data.plain_text import is_plain_text
+    from ..model.modern import ModernTransformer
 
     _sort_out_files(args)
+    earlier = _load_earlier(args.earlier) if args.earlier else None
+    if earlier and isinstance(earlier.network, ModernTransformer):
+        args.decoder = True
+    if args.decoder and args.pre_norm:
+        raise ValueError("--pre-norm is for the 2017 network: a --decoder always has pre-norm")
+    for name in "kv_heads", "repeats":
+        if getattr(args, name) is not None and not args.decoder:
+            raise ValueError(f"{_option(name)} needs --decoder")
+    one_file = not (args.targets or args.columns)
+    if args.decoder and one_file and is_plain_text(args.pairs, args.encoding):
+        _train_on_text(args, earlier)
+    else:
+        _train_on_pairs(args, earlier)
+
+
+def _train_on_pairs(args: argparse.Namespace, earlier: "Checkpoint | None") -> None:
+    from ..model.train.settings import DECODER_ON_PAIRS, Settings
+    from ..model.train.training import train
+
+    config = _config(args, earlier, {}, dropout=0.0 if args.decoder else 0.1)
     pairs, weights = _read_corpora(args)
     print(f"{len(pairs)} pairs")
     for index in sorted({0, len(pairs) // 2, len(pairs) - 1}):
         print("  {} → {}".format(*pairs[index]), flush=True)
-    if args.device == "cuda" and not torch.cuda.is_available():
-        raise ValueError("--device cuda: this torch finds no CUDA device")
-    earlier = _load_earlier(args.earlier) if args.earlier else None
-    words = read_text(args.whole_words, args.encoding).text.split() if args.whole_words else []
-    settings = Settings(
-        steps=args.steps,
-        batch_tokens=args.batch_tokens,
-        rate=args.rate,
-        warmup=args.warmup,
-        label_smoothing=args.label_smoothing,
-        seed=args.seed,
-        whole_words=tuple(words),
-        join=args.join,
-        repeats=args.repeats,
-        borrow=args.borrow,
-        borrowed_rate=args.borrowed_rate,
-        precision=args.precision,
-    )
     train(
         pairs,
         args.out,
-        _config(args, earlier),
-        settings,
+        config,
+        _settings(args, DECODER_ON_PAIRS if args.decoder else Settings()),
         dev=read_corpus(args, *args.dev).pairs if args.dev else None,
         watch=read_corpus(args, args.watch).pairs if args.watch else None,
-        device=args.device or ("cuda" if torch.cuda.is_available() else "cpu"),
+        device=_device(args),
         weights=weights,
         earlier=earlier,
     )
+
+
+def _train_on_text(args: argparse.Namespace, earlier: "Checkpoint | None") -> None:
+    from ..model.data.plain_text import is_plain_text, read_plain_text
+    from ..model.modern import ModernConfig
+    from ..model.train.settings import DECODER_ON_TEXT, Texts
+    from ..model.train.training import train_on_text
+
+    def read(path: Path) -> str:
+        if not is_plain_text(path, args.encoding):
+            raise ValueError(f"{path} is a table, and {args.pairs} is plain text: use one kind")
+        text, encoding = read_plain_text(path, args.encoding)
+        report_encoding(args, path, encoding)
+        return text
+
+    for name in "join", "repeats":
+        if getattr(args, name):
+            raise ValueError(f"{_option(name)} is for pairs, and {args.pairs} is plain text")
+    config = _config(args, earlier, {} if earlier else _TEXT_SIZES, dropout=0.1)
+    assert isinstance(config, ModernConfig)
+    documents, weights = [read(args.pairs)], [1.0]
+    for paths, weight in map(_files_and_weight, args.also):
+        documents += map(read, paths)
+        weights += [weight] * len(paths)
+    print(f"{sum(map(len, documents))} characters of plain text", flush=True)
+    train_on_text(
+        Texts(documents, weights),
+        args.out,
+        config,
+        _settings(args, DECODER_ON_TEXT),
+        dev="\n".join(map(read, args.dev)) if args.dev else None,
+        watch=_read_text(args, args.watch).splitlines() if args.watch else (),
+        device=_device(args),
+        earlier=earlier,
+    )
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _given(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def _settings(args: argparse.Namespace, defaults: "Settings") -> "Settings":
+    words = _read_text(args, args.whole_words).split() if args.whole_words else []
+    return dataclasses.replace(defaults, whole_words=tuple(words), **_given(args, _SETTINGS))
+
+
+def _read_text(args: argparse.Namespace, path: Path) -> str:
+    from ..model.data.files import read_text
+
+    text, encoding = read_text(path, args.encoding)
+    report_encoding(args, path, encoding)
+    return text
+
+
+def _device(args: argparse.Namespace) -> str:
+    import torch
+
+    if args.device == "cuda" and not torch.cuda.is_available():
+        raise ValueError("--device cuda: this torch finds no CUDA device")
+    return args.device or ("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def _sort_out_files(args: argparse.Namespace) -> None:
@@ -121,7 +206,9 @@ def _sort_out_files(args: argparse.Namespace) -> None:
         args.targets = args.dev[2] if len(args.dev) == 3 else None
         args.dev = args.dev[:1]
     if args.pairs is None:
-        raise ValueError("train needs PAIRS, a file of sentence pairs, before its options")
+        raise ValueError(
+            "train needs PAIRS, a file of sentence pairs or of text, before its options"
+        )
     if args.dev and len(args.dev) > 2:
         raise ValueError("--dev takes one file of pairs, or two with one sentence a line")
 
@@ -151,30 +238,38 @@ def _files_and_weight(given: list[str]) -> tuple[list[Path], float]:
 
 
 def _load_earlier(name: str) -> "Checkpoint":
-    from ..model.backends.loading import BUNDLED, BUNDLED_FOLDER
+    from ..model.backends.loading import BUNDLED_FOLDERS
     from ..model.store import checkpoint
 
-    folder = BUNDLED_FOLDER if name == BUNDLED else Path(name).expanduser()
+    folder = BUNDLED_FOLDERS.get(name) or Path(name).expanduser()
     if not (folder / checkpoint.VOCABULARY).is_file():
-        raise ValueError(f"--from {name}: not '{BUNDLED}' or a checkpoint folder that train wrote")
+        bundled = ", ".join(BUNDLED_FOLDERS)
+        raise ValueError(f"--from {name}: not {bundled} or a checkpoint folder that train wrote")
     return checkpoint.load(folder)
 
 
-def _config(args: argparse.Namespace, earlier: "Checkpoint | None") -> "NetworkConfig":
+def _config(
+    args: argparse.Namespace, earlier: "Checkpoint | None", usual: dict[str, int], dropout: float
+) -> "NetworkConfig":
+    """`usual` holds the sizes that take the place of the network's own defaults."""
     from ..model.modern import ModernConfig
     from ..model.transformer import Config
 
-    sizes = {name: getattr(args, name) for name in _SIZES if getattr(args, name) is not None}
+    asked = _given(args, _SIZES)
+    sizes = usual | asked
+    if args.decoder and sizes.get("heads", 0) % 2:
+        sizes.setdefault("kv_heads", 1)
+    dropout = dropout if args.dropout is None else args.dropout
     if earlier is None:
         kind = ModernConfig if args.decoder else Config
-        return kind(args.vocab_size or _PIECES, dropout=args.dropout, **sizes)
+        return kind(args.vocab_size or _PIECES, dropout=dropout, **sizes)
     config = earlier.network.config
     if args.decoder and isinstance(config, Config):  # new layers over the same embedding table
         config = ModernConfig(config.vocab_size, **sizes | {"d_model": config.d_model})
-    for name, size in sizes.items():
+    for name, size in asked.items():
         if size != getattr(config, name):
             raise ValueError(f"--from keeps the model's {name}, which is {getattr(config, name)}")
     pieces = args.vocab_size or config.vocab_size + _MORE_PIECES
     if pieces < config.vocab_size:
         raise ValueError(f"--from keeps all {config.vocab_size} pieces: --vocab-size is too small")
-    return dataclasses.replace(config, vocab_size=pieces, dropout=args.dropout)
+    return dataclasses.replace(config, vocab_size=pieces, dropout=dropout)

@@ -55,12 +55,13 @@ class _LossInBfloat16(torch.autograd.Function):
         right = torch.arange(len(expected), device=expected.device), expected
         with torch.autocast(logits.device.type, enabled=False):
             gradient = logits.softmax(dim=-1)
-            surprise = -gradient[right].float().clamp(min=1e-30).log()
-            lead = logits[right].float() - logits.mean(dim=-1).float()
-        gradient -= epsilon / logits.size(-1)
+            losses = -gradient[right].float().clamp(min=1e-30).log()
+            if epsilon:
+                losses += epsilon * (logits[right].float() - logits.mean(dim=-1).float())
+                gradient -= epsilon / logits.size(-1)
         gradient[right] -= 1 - epsilon
         context.gradient = gradient
-        return (surprise + epsilon * lead).mean()
+        return losses.mean()
 
     @staticmethod
     def backward(context: Any, outer: Tensor) -> tuple[Tensor, None, None]:

@@ -112,6 +112,10 @@ def _split_header(rows: list[Cells]) -> tuple[Cells, list[Cells]]:
         above, below = rows[:place], rows[place + 1 :]
         if _is_header(cells, below) and all(_is_title(row, cells) for row in above):
             return cells, below
+    if most([filled(row) > 1 for row in rows]):  # a title may stand above a table with no header
+        for _ in range(_TITLE_LINES):
+            if len(rows[0]) == 1 and not ends_a_sentence(rows[0][0]):
+                rows = rows[1:]
     return [], rows
 
 

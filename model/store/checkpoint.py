@@ -16,13 +16,14 @@ from ...atomic import atomic_write
 from ..errors import LabError
 from ..modern import ModernConfig, ModernTransformer
 from ..nesting import check_json_depth
-from ..text.tokenizer import Tokenizer
+from ..text.tokenizer import PieceTokenizer
 from ..transformer import Config, Transformer
-from .schemas import History, StoredConfig, Training, Version, WatchedSentence, Words
+from .schemas import History, StoredConfig, Training, Version, WatchedSentence, WordRecord
 
 FORMAT = 3  # every earlier one is read too
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "vocabulary.model"
 HISTORY, WORDS = "history.json", "words.json"
+FILES = CONFIG, WEIGHTS, VOCABULARY, HISTORY, WORDS
 _MOST_TOKENS = 4096
 
 Stored = TypeVar("Stored")
@@ -36,10 +37,10 @@ BUILD_LOCK = threading.RLock()
 @dataclasses.dataclass(frozen=True)
 class Checkpoint:
     network: Network
-    tokenizer: Tokenizer
+    tokenizer: PieceTokenizer
     training: dict[str, Any]  # the settings and the data of the run, in brief
     history: dict[str, Any]  # loss curves and snapshots; empty if the folder has none
-    words: Words = dataclasses.field(default_factory=Words)
+    words: WordRecord = dataclasses.field(default_factory=WordRecord)
 
 
 def build(config: NetworkConfig, seed: int = 0) -> Network:
@@ -113,7 +114,7 @@ def load(folder: Path) -> Checkpoint:
     tokenizer = _read_vocabulary(folder / VOCABULARY, stored, config)
     network = _read_network(folder / WEIGHTS, config).requires_grad_(False)
     history = _read_history(folder / HISTORY, config) if (folder / HISTORY).exists() else {}
-    words = _read_words(folder / WORDS, config) if (folder / WORDS).exists() else Words()
+    words = _read_words(folder / WORDS, config) if (folder / WORDS).exists() else WordRecord()
     return Checkpoint(network, tokenizer, stored.training, history, words)
 
 
@@ -131,9 +132,9 @@ def _checked_config(path: Path, stored: StoredConfig) -> NetworkConfig:
     return config
 
 
-def _read_vocabulary(path: Path, stored: StoredConfig, config: NetworkConfig) -> Tokenizer:
+def _read_vocabulary(path: Path, stored: StoredConfig, config: NetworkConfig) -> PieceTokenizer:
     try:
-        tokenizer = Tokenizer(path.read_bytes(), stored.chinese, stored.cleaning)
+        tokenizer = PieceTokenizer(path.read_bytes(), stored.chinese, stored.cleaning)
         pieces = [tokenizer.spelling(i) for i in range(len(tokenizer))]
     except (RuntimeError, ValueError) as error:
         raise LabError(f"{path} is not a SentencePiece vocabulary") from error
@@ -163,8 +164,8 @@ def _fits(sentence: WatchedSentence, config: NetworkConfig) -> bool:
         return False
 
 
-def _read_words(path: Path, config: NetworkConfig) -> Words:
-    words = decode_json(path.read_bytes(), Words, path)
+def _read_words(path: Path, config: NetworkConfig) -> WordRecord:
+    words = decode_json(path.read_bytes(), WordRecord, path)
     if max(words.borrowed, default=0) >= config.vocab_size:
         raise LabError(f"{path} names a piece that the model does not have")
     return words

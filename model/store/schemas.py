@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from ..text.cleaning import CLEANING
+from ..text.cleaning import AS_WRITTEN, CLEANING
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -18,7 +18,7 @@ class StoredConfig(Struct):
     model: dict[str, Any]  # the fields of `Config` or of `ModernConfig`
     chinese: bool
     training: dict[str, Any]
-    cleaning: Annotated[int, Meta(ge=1, le=CLEANING)] = 1
+    cleaning: Annotated[int, Meta(ge=AS_WRITTEN, le=CLEANING)] = 1
     network: Literal["2017", "modern"] = "2017"
 
 
@@ -30,9 +30,10 @@ class Training(Struct):
     usual_tokens: Count = 0
     label_smoothing: Share = 0
     borrowed_from: str = ""
+    plain_text: bool = False  # it continues a text, and has no template
 
 
-class Words(Struct, frozen=True):
+class WordRecord(Struct, frozen=True):
     counts: dict[str, Count] = {}  # how often the training pairs have each word, in lower case
     borrowed: list[Count] = []  # the ids of the pieces whose vectors came from another model
 
@@ -46,7 +47,7 @@ class TrainPoint(Struct):
 class DevPoint(Struct):
     step: Count
     loss: float
-    bleu: list[float] = []  # from the first language to the second, and back
+    bleu: list[float] = []  # from the first language to the second, and back; or empty
 
 
 class WatchedSentence(Struct, omit_defaults=True):

@@ -9,6 +9,7 @@ import opencc
 import regex
 
 CLEANING = 2  # the version of these rules; a checkpoint keeps the one that it was trained with
+AS_WRITTEN = 0  # in place of a version, for a model of plain text: it keeps lines and capitals
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _CHINESE = _HAN + "，。？！：；、“”《》（）"
@@ -21,6 +22,7 @@ _ASCII_FULL_STOP = re.compile(f"(?<=[{_HAN}])\\.(?![.A-Za-z0-9])")
 _FULL_WIDTH = str.maketrans(",?!:;", "，？！：；")
 _APOSTROPHES = str.maketrans("‘’ʼ´`‐‑", "'''''--")
 _PLAIN_PUNCTUATION = str.maketrans("“”„。", '""".')
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 # U+200C and U+200D are spelling in the Arabic and Indic scripts, and the second also joins emoji.
 _JOINER_IN_SPELLING = regex.compile(
@@ -34,6 +36,8 @@ _UNSPACED = regex.compile(
 
 def normalise(text: str, chinese: bool = True, version: int = CLEANING) -> str:
     """One spelling for each sentence. `chinese` says that Han characters are Chinese."""
+    if version == AS_WRITTEN:
+        return "\n".join(_as_written(line, chinese) for line in text.split("\n"))
     text = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES))
     text = " ".join(text.split())
     if not text.isprintable():
@@ -44,6 +48,12 @@ def normalise(text: str, chinese: bool = True, version: int = CLEANING) -> str:
     if text.isupper() and sum(map(str.isupper, text)) > 3:
         text = text.lower()
     return text.translate(_PLAIN_PUNCTUATION) if chinese else text
+
+
+def _as_written(line: str, chinese: bool) -> str:
+    """Only what a typed prompt would spell otherwise is changed: spaces and quotation marks."""
+    line = without_invisible(" ".join(unicodedata.normalize("NFC", line).split()))
+    return line if chinese else line.translate(_STRAIGHT_QUOTES)
 
 
 def without_invisible(text: str, keep_joiners: bool = True) -> str:

@@ -5,21 +5,23 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import sentencepiece
 
 from ..transformer import PAD
-from .cleaning import CLEANING, is_chinese, normalise
+from .cleaning import AS_WRITTEN, CLEANING, is_chinese, normalise
 from .words import cut_words, spaced
 
 UNKNOWN, START, END = 1, 2, 3
 _RESERVED = 4 + 256  # the special tokens, and a piece for each byte
 _MOST_SENTENCES = 500_000  # more would cost memory and hardly change the pieces
+_MOST_CHARACTERS = 10_000_000  # likewise, of plain text
 # The first word of a sentence. The full stop of "Mr. Brown" ends none.
 _OPENER = re.compile(r"(^|(?<![A-Z][a-z])(?<!Mrs)[.?!] )([A-Za-z][a-z]+)\b")
 
 
-class Tokenizer:
+class PieceTokenizer:
     """`cleaning` is the version of the rules for text that the model was trained with."""
 
     def __init__(self, vocabulary: bytes, chinese: bool, cleaning: int = CLEANING) -> None:
@@ -34,6 +36,8 @@ class Tokenizer:
     def encode(self, text: str) -> list[int]:
         """Text to ids, without start or end token."""
         text = normalise(text, self.chinese, self.cleaning)
+        if self.cleaning == AS_WRITTEN:  # a line feed has no piece, and is spelt as its byte
+            return self.piece_ids("\n".join(map(spaced, text.split("\n"))))
         return self.piece_ids(spaced(_OPENER.sub(self._lower_opener, text)))
 
     def piece_ids(self, text: str) -> list[int]:
@@ -66,7 +70,10 @@ class Tokenizer:
     def decode(self, ids: Sequence[int]) -> str:
         """Ids to text. A sentence gets back the capital that `encode` would take from it."""
         data = b"".join(s for s in map(self.spelling, ids) if isinstance(s, bytes))
-        text = " ".join(data.decode(errors="backslashreplace").split())
+        text = data.decode(errors="backslashreplace")
+        if self.cleaning == AS_WRITTEN:
+            return "\n".join(" ".join(line.split()) for line in text.split("\n"))
+        text = " ".join(text.split())
         if text.endswith((".", "?", "!")):
             text = _OPENER.sub(self._capitalise_opener, text)
         return text
@@ -88,22 +95,56 @@ class Tokenizer:
 
 def train_tokenizer(
     pairs: Sequence[tuple[str, str]], size: int, whole_words: Sequence[str] = ()
-) -> Tokenizer:
+) -> PieceTokenizer:
     """Learn up to `size` pieces by byte-pair encoding. A small corpus gets fewer."""
     sides = [[pair[side] for pair in pairs[:1000]] for side in (0, 1)]
     chinese = any(map(is_chinese, sides))
     # About one piece for every two pairs keeps most pieces frequent enough to learn.
-    characters = {c for pair in pairs for sentence in pair for c in sentence}
+    size = _size(size, {c for pair in pairs for each in pair for c in each}, len(pairs) // 2)
+    sample = pairs[:: 1 + 2 * len(pairs) // _MOST_SENTENCES]
+    # No piece spans two words, which keeps the attention maps easy to read.
+    words = (word for pair in sample for each in pair for word in cut_words(each, chinese))
+    wanted = _repeated(whole_words, len(sample))
+    coverage = 0.9998 if len(pairs) > 10_000 else 1.0
+    return PieceTokenizer(_learn_pieces(chain(words, wanted), size, coverage), chinese)
+
+
+def train_text_tokenizer(
+    lines: Sequence[str], size: int, whole_words: Sequence[str] = ()
+) -> PieceTokenizer:
+    """The same for plain text, which it keeps as written. Few pieces make a small, quick model."""
+    lines = [line for line in lines if line]
+    length = sum(map(len, lines))
+    chinese = is_chinese(lines[:: 1 + len(lines) // 1000])
+    size = _size(size, set("".join(lines)), min(length // 100, 1600))
+    sample = lines[:: 1 + length // _MOST_CHARACTERS]
+    words = (word for line in sample for word in cut_words(line, chinese, AS_WRITTEN))
+    wanted = _repeated(whole_words, len(sample))
+    vocabulary = _learn_pieces(chain(words, wanted), size, 0.9998 if length > 100_000 else 1.0)
+    return PieceTokenizer(vocabulary, chinese, AS_WRITTEN)
+
+
+def _size(most: int, characters: set[str], merges: int) -> int:
+    """Every character needs a piece, however few were asked for."""
     floor = _RESERVED + len(characters) + 16
-    size = max(floor, min(size, floor + max(200, len(pairs) // 2)))
+    return max(floor, min(most, floor + max(200, merges)))
+
+
+def _repeated(whole_words: Sequence[str], sentences: int) -> Iterator[str]:
+    """Frequent words become whole pieces. Reserving them instead would split "song" as son + g."""
+    for word in whole_words:
+        yield from [spaced(word)] * max(50, sentences // 200)
+
+
+def _learn_pieces(words: Iterator[str], size: int, character_coverage: float) -> bytes:
     vocabulary = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=_training_text(pairs, chinese, whole_words),
+        sentence_iterator=words,
         model_writer=vocabulary,
         model_type="bpe",
         vocab_size=size,
         hard_vocab_limit=False,
-        character_coverage=0.9998 if len(pairs) > 10_000 else 1.0,
+        character_coverage=character_coverage,
         byte_fallback=True,  # any character can be spelt, so nothing is ever <unk>
         max_sentencepiece_length=64,
         split_digits=True,
@@ -118,17 +159,7 @@ def train_tokenizer(
         num_threads=1,
         minloglevel=2,
     )
-    return Tokenizer(vocabulary.getvalue(), chinese)
+    return vocabulary.getvalue()
 
 
-def _training_text(
-    pairs: Sequence[tuple[str, str]], chinese: bool, whole_words: Sequence[str]
-) -> Iterator[str]:
-    sample = pairs[:: 1 + 2 * len(pairs) // _MOST_SENTENCES]
-    for pair in sample:
-        for sentence in pair:
-            # No piece spans two words, which keeps the attention maps easy to read.
-            yield from cut_words(sentence, chinese)
-    # Frequent words become whole pieces. Reserving them instead would split "song" as son + g.
-    for word in whole_words:
-        yield from [spaced(word)] * max(50, len(sample) // 200)
+Tokenizer = PieceTokenizer

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from sentencepiece import sentencepiece_model_pb2
 
-from .cleaning import starts_wide
-from .tokenizer import Tokenizer
+from .cleaning import AS_WRITTEN, CLEANING, starts_wide
+from .tokenizer import PieceTokenizer
 from .words import cut_words, spaced
 
 _LEAST_COUNT = 3  # a piece that is rarer than this cannot be learned
@@ -21,14 +21,19 @@ _WIDE_DISCOUNT = 3
 
 
 def grow_tokenizer(
-    old: Tokenizer,
-    pairs: Sequence[tuple[str, str]],
+    old: PieceTokenizer,
+    groups: Sequence[Sequence[str]],
     weights: Sequence[float],
     size: int,
     whole_words: Sequence[str] = (),
-) -> Tokenizer:
-    """Add the new characters, then the most frequent joins of two pieces, up to `size` pieces."""
-    counts = _word_counts(pairs, weights, old.chinese)
+    cleaning: int = CLEANING,
+) -> PieceTokenizer:
+    """Add the new characters, then the most frequent joins of two pieces, up to `size` pieces.
+
+    Each group of sentences, such as a pair, has a weight.
+    """
+    old = PieceTokenizer(old.vocabulary, old.chinese, cleaning)
+    counts = _word_counts(groups, weights, old.chinese, cleaning)
     for word in whole_words:
         counts[spaced(word)] = _WHOLE_WORD_COUNT
     tokenizer = _with_pieces(old, iter(_new_characters(old, counts)), size)
@@ -36,13 +41,15 @@ def grow_tokenizer(
 
 
 def _word_counts(
-    pairs: Sequence[tuple[str, str]], weights: Sequence[float], chinese: bool
+    groups: Sequence[Sequence[str]], weights: Sequence[float], chinese: bool, cleaning: int
 ) -> dict[str, float]:
     counts: dict[str, float] = defaultdict(float)
-    for pair, weight in zip(pairs, weights, strict=True):
-        for sentence in pair:
-            for word in cut_words(sentence, chinese):
+    for group, weight in zip(groups, weights, strict=True):
+        for sentence in group:
+            for word in cut_words(sentence, chinese, cleaning):
                 counts[word] += weight
+    if cleaning == AS_WRITTEN:
+        return counts
     # "Memory" needs no piece of its own: the tokenizer reads it as "memory".
     for word in list(counts):
         if word.istitle() and counts.get(word.lower(), 0) >= counts[word]:
@@ -50,7 +57,7 @@ def _word_counts(
     return counts
 
 
-def _new_characters(tokenizer: Tokenizer, counts: dict[str, float]) -> list[str]:
+def _new_characters(tokenizer: PieceTokenizer, counts: dict[str, float]) -> list[str]:
     characters: Counter[str] = Counter()
     for word, count in counts.items():
         for character in word:
@@ -62,7 +69,7 @@ def _new_characters(tokenizer: Tokenizer, counts: dict[str, float]) -> list[str]
     ]
 
 
-def _merges(tokenizer: Tokenizer, counts: dict[str, float]) -> Iterator[str]:
+def _merges(tokenizer: PieceTokenizer, counts: dict[str, float]) -> Iterator[str]:
     """Byte-pair encoding: join the most frequent two neighbouring pieces, again and again."""
     spellings = {
         word: tokenizer.pieces(word)
@@ -104,7 +111,7 @@ def _join(pieces: list[str], joined: str) -> list[str]:
     return result
 
 
-def _with_pieces(tokenizer: Tokenizer, new: Iterator[str], size: int) -> Tokenizer:
+def _with_pieces(tokenizer: PieceTokenizer, new: Iterator[str], size: int) -> PieceTokenizer:
     """SentencePiece joins in order of score, so the new pieces get the lowest scores."""
     model = sentencepiece_model_pb2.ModelProto()  # type: ignore[attr-defined]
     model.ParseFromString(tokenizer.vocabulary)
@@ -118,4 +125,4 @@ def _with_pieces(tokenizer: Tokenizer, new: Iterator[str], size: int) -> Tokeniz
             known.add(piece)
             score -= 1
             model.pieces.add(piece=piece, score=score)
-    return Tokenizer(model.SerializeToString(), tokenizer.chinese)
+    return PieceTokenizer(model.SerializeToString(), tokenizer.chinese, tokenizer.cleaning)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import regex
 
-from .cleaning import is_chinese, normalise, starts_wide
+from .cleaning import CLEANING, is_chinese, normalise, starts_wide
 
 # Unlike `re`, `regex` counts vowel signs and joiners as parts of a word, as Hindi needs.
 _WORD = regex.compile(r" ?(?:\w+(?:'\w+)*|\S)")
@@ -20,9 +20,9 @@ def spaced(text: str) -> str:
     return " " + text
 
 
-def cut_words(sentence: str, chinese: bool) -> list[str]:
+def cut_words(sentence: str, chinese: bool, cleaning: int = CLEANING) -> list[str]:
     """The words and marks of a sentence, each with the space before it if it has one."""
-    text = spaced(normalise(sentence, chinese))
+    text = spaced(normalise(sentence, chinese, cleaning))
     if not (chinese and is_chinese([text])):
         return list(_WORD.findall(text))
     import rjieba  # its dictionary takes a moment to load
@@ -35,9 +35,9 @@ def is_word(text: str) -> bool:
     return any(character.isalpha() for character in text)
 
 
-def count_words(sentences: Iterable[str], chinese: bool) -> Counter[str]:
+def count_words(sentences: Iterable[str], chinese: bool, cleaning: int = CLEANING) -> Counter[str]:
     """How often each word occurs, whatever its case."""
-    found = Counter(word for sentence in sentences for word in cut_words(sentence, chinese))
+    found = Counter(word for each in sentences for word in cut_words(each, chinese, cleaning))
     counts: Counter[str] = Counter()
     for word, count in found.items():
         if is_word(word):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..teacher_forcing import Batch, pad
-from ..text.tokenizer import END, START, Tokenizer
+from ..text.tokenizer import END, START, PieceTokenizer
 from ..transformer import PAD
-from .batches import Examples, batches_of_like_length
+from .pair_examples import PairExamples, batches_of_like_length
 
 
 class Row(NamedTuple):
@@ -34,20 +34,20 @@ def decoder_batch(rows: Sequence[Row], device: str = "cpu") -> Batch:
     return Batch(None, fed.to(device), expected.to(device))
 
 
-class DecoderExamples(Examples):
+class DecoderExamples(PairExamples):
     """Translations both ways, and for each of them `repeats` rows that teach copying."""
 
     def __init__(
         self,
         pairs: Sequence[tuple[str, str]],
-        tokenizer: Tokenizer,
+        tokenizer: PieceTokenizer,
         max_tokens: int,
         weights: Sequence[float] | None = None,
         join: float = 0.0,
         repeats: float = 0.0,
     ) -> None:
         super().__init__(pairs, tokenizer, max_tokens // 2, weights, join)  # a row has both sides
-        self._repeats = repeats
+        self._repeats, self._row_tokens = repeats, max_tokens
         self._pieces = np.unique(self._ids)
         self._words = np.intersect1d(list(tokenizer.whole_words()), self._pieces)
         self._and = tokenizer.piece_ids(" and") if tokenizer.has_piece(" and") else []
@@ -56,7 +56,9 @@ class DecoderExamples(Examples):
         return round(2 * super().epoch_tokens() * (1 + self._repeats))
 
     def epoch(self, batch_tokens: int, rng: np.random.Generator) -> list[np.ndarray]:
-        rows = np.fromiter(self._rows(rng), dtype=object)
+        # A row of repeats can hold three sentences, and so be too long.
+        fitting = (each for each in self._rows(rng) if len(each.ids) - 1 <= self._row_tokens)
+        rows = np.fromiter(fitting, dtype=object)
         lengths = np.array([len(each.ids) - 1 for each in rows])
         return batches_of_like_length(rows, lengths, lengths, batch_tokens, rng)
 

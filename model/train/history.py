@@ -9,8 +9,8 @@ import torch
 from ..modern import ModernTransformer
 from ..probe import Probe
 from ..store.checkpoint import Network
-from ..teacher_forcing import make_batch
-from ..text.tokenizer import END, START, Tokenizer
+from ..teacher_forcing import Batch, make_batch
+from ..text.tokenizer import END, START, PieceTokenizer
 from ..text.tokens import label_tokens
 from ..trace import site
 from .decoder_examples import decoder_batch, row
@@ -39,6 +39,12 @@ def watched_pairs(history: dict[str, Any]) -> list[tuple[str, str]]:
     return [(each["text"], each.get("reference") or each["translation"]) for each in sentences]
 
 
+def follow(history: dict[str, Any], texts: Sequence[str]) -> None:
+    """A replay follows the same texts throughout, so new ones start it afresh."""
+    if list(texts) != [text for text, _ in watched_pairs(history)]:
+        history["snapshots"].clear()
+
+
 def snapshot_steps(steps: int, from_noise: bool = True) -> set[int]:
     """From noise: step 0 and a dozen more, spaced logarithmically. Later, less changes."""
     if not from_noise:
@@ -48,53 +54,59 @@ def snapshot_steps(steps: int, from_noise: bool = True) -> set[int]:
 
 @torch.no_grad()
 def snapshot(
-    network: Network, tokenizer: Tokenizer, pairs: Sequence[tuple[str, str]], step: int
+    network: Network, tokenizer: PieceTokenizer, pairs: Sequence[tuple[str, str]], step: int
 ) -> dict[str, Any]:
-    """Each pair's translation now, and its cross attention when fed the right answer.
+    """Each pair's translation now, and its attention when fed the right answer.
 
     Feeding the right answer keeps the map's rows the same from snapshot to snapshot.
-    A decoder-only model has self-attention alone, and a pair whose two sides are the same is fed
-    to it as one text that repeats.
+    A decoder-only model is fed a pair whose two sides are the same as one text that repeats.
     """
-
-    def labels(ids: torch.Tensor) -> list[str]:
-        run = ids[0].tolist()
-        return [token.label for token in label_tokens(run, [tokenizer.spelling(i) for i in run])]
-
     sentences = []
     device = str(network.embedding.weight.device)
     translations = translate_all(network, tokenizer, [source for source, _ in pairs])
     for (source, target), translation in zip(pairs, translations, strict=True):
         first, second = tokenizer.encode(source), tokenizer.encode(target)
-        probe = Probe(record=["*.weights"])
-        if isinstance(network, ModernTransformer):
-            text = first + second if source == target else [*first, END, *second, END]
-            batch, kind = decoder_batch([row((text, True))], device), "decoder"
-            network(batch.decoder_input, probe)
-            if source == target:  # what it predicts, token by token, the second time
-                guesses = network(batch.decoder_input)[0, len(first) + 1 :].argmax(dim=-1)
-                translation = tokenizer.decode([second[0], *guesses.tolist()])
+        if not isinstance(network, ModernTransformer):
+            batch = make_batch([first], [second], device)
+        elif source != target:
+            batch = decoder_batch([row(([*first, END, *second, END], True))], device)
         else:
-            batch, kind = make_batch([first], [second], device), "cross"
-            network(batch.source, batch.decoder_input, probe)
-        layers = range(network.config.layers)
-        weights = torch.cat([probe.tensors[f"{site(kind, layer)}.weights"] for layer in layers])
-        sentences.append(
-            {
-                "text": source,
-                "translation": translation,
-                "source": labels(batch.decoder_input if batch.source is None else batch.source),
-                "target": labels(batch.decoder_input),
-                "expected": labels(batch.expected),
-                kind: weights.double().round(decimals=3).tolist(),  # [layer][head][query][key]
-                "reference": target,
-            }
-        )
+            batch = decoder_batch([row((first + second, True))], device)
+            # What it predicts, token by token, the second time.
+            guesses = network(batch.decoder_input)[0, len(first) + 1 :].argmax(dim=-1)
+            translation = tokenizer.decode([second[0], *guesses.tolist()])
+        seen = attention_record(network, tokenizer, batch)
+        sentences.append({"text": source, "translation": translation, **seen, "reference": target})
     return {"step": step, "sentences": sentences}
 
 
 @torch.no_grad()
-def copying(network: ModernTransformer, tokenizer: Tokenizer) -> dict[str, Any]:
+def attention_record(network: Network, tokenizer: PieceTokenizer, batch: Batch) -> dict[str, Any]:
+    """The tokens of a batch of one, and its cross attention or a lone decoder's self-attention."""
+
+    def labels(ids: torch.Tensor) -> list[str]:
+        run = ids[0].tolist()
+        return [token.label for token in label_tokens(run, [tokenizer.spelling(i) for i in run])]
+
+    probe = Probe(record=["*.weights"])
+    if batch.source is None:
+        kind, keys = "decoder", batch.decoder_input
+        network(batch.decoder_input, probe)
+    else:
+        kind, keys = "cross", batch.source
+        network(batch.source, batch.decoder_input, probe)
+    layers = range(network.config.layers)
+    weights = torch.cat([probe.tensors[f"{site(kind, layer)}.weights"] for layer in layers])
+    return {
+        "source": labels(keys),
+        "target": labels(batch.decoder_input),
+        "expected": labels(batch.expected),
+        kind: weights.double().round(decimals=3).tolist(),  # [layer][head][query][key]
+    }
+
+
+@torch.no_grad()
+def copying(network: ModernTransformer, tokenizer: PieceTokenizer) -> dict[str, Any]:
     """Feeds it lists of random words, each twice over, and measures the second run.
 
     An induction head looks at the token after the earlier copy of its own (Olsson et al. 2022).

@@ -14,10 +14,10 @@ from ...atomic import atomic_write
 from ..errors import LabError
 from ..store import checkpoint
 from ..store.checkpoint import Checkpoint, NetworkConfig
-from ..store.schemas import Count, History, Words
-from ..text.tokenizer import Tokenizer
+from ..store.schemas import Count, History, WordRecord
+from ..text.tokenizer import PieceTokenizer
 from .optimiser import Optimisers
-from .settings import Data, Settings
+from .settings import Data, Settings, Texts
 
 RESUME = "resume.safetensors"
 
@@ -36,7 +36,10 @@ class Notes(msgspec.Struct):
     cleaning: int = 1
     precision: str = "float32"
     training: dict[str, Any] = {}
-    words: Words = Words()
+    words: WordRecord = WordRecord()
+    # What was decided about its pairs when it began. Formats 1 and 2 always decided this way.
+    holds_out: bool = True
+    mixes: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,17 +50,21 @@ class SavedRun:
 
 
 def make_recipe(
-    data: Data, config: NetworkConfig, settings: Settings, earlier: Checkpoint | None, has_dev: bool
+    data: Data | Texts,
+    config: NetworkConfig,
+    settings: Settings,
+    earlier: Checkpoint | None,
+    has_dev: bool,
 ) -> dict[str, Any]:
     """All that must stay the same for a run to resume. Steps and precision may change."""
-    pairs = hashlib.sha256()
-    for source, target in data.pairs:
-        pairs.update(f"{source}\t{target}\n".encode())
+    content = hashlib.sha256()
+    for group in data.groups:
+        content.update(("\t".join(group) + "\n").encode())
     recipe = dataclasses.asdict(config) | dataclasses.asdict(settings)
     del recipe["steps"], recipe["precision"]
     recipe["whole_words"] = list(settings.whole_words)
-    recipe["data"] = pairs.hexdigest()
-    recipe["dev"] = has_dev  # without a dev set, some pairs are held out of training
+    recipe["data"] = content.hexdigest()
+    recipe["dev"] = has_dev  # without a dev set, some data may be held out of training
     recipe["weights"] = recipe["from"] = None
     if any(weight != 1 for weight in data.weights):
         recipe["weights"] = _digest(torch.tensor(data.weights, dtype=torch.float64))
@@ -87,13 +94,16 @@ def read_run(out: Path, recipe: dict[str, Any], config: NetworkConfig) -> SavedR
     """The run that `out` holds, or None if it is free for a new one."""
     path = out / RESUME
     if not path.exists():
-        if (out / checkpoint.CONFIG).exists() or (out / checkpoint.WEIGHTS).exists():
-            raise LabError(f"{out} holds a model and no run to resume: choose another --out")
+        for name in checkpoint.FILES:
+            if (out / name).exists():
+                raise LabError(f"{out} holds {name} and no run to resume: choose another --out")
         return None
     try:
         with safetensors.safe_open(path, "pt") as file:
             notes = checkpoint.decode_json(file.metadata()["notes"].encode(), Notes, path)
         started_with = _FORMAT_1_RECIPE | notes.recipe
+        if ("kv_heads" in started_with) != ("kv_heads" in recipe):
+            raise different_run(out, ["network (--decoder)"])
         changed = [name for name, value in started_with.items() if recipe.get(name) != value]
         if changed:
             raise different_run(out, changed)
@@ -111,7 +121,9 @@ def different_run(out: Path, changed: list[str]) -> LabError:
 
 
 def _saved_run(tensors: dict[str, Tensor], notes: Notes, config: NetworkConfig) -> SavedRun:
-    tokenizer = Tokenizer(tensors["vocabulary"].numpy().tobytes(), notes.chinese, notes.cleaning)
+    tokenizer = PieceTokenizer(
+        tensors["vocabulary"].numpy().tobytes(), notes.chinese, notes.cleaning
+    )
     weights = {}
     states: dict[str, dict[int, dict[str, Tensor]]] = {}
     for name, tensor in tensors.items():

@@ -30,6 +30,7 @@ def sentences(content):
         '1,"Well, I like tea."\n2,"She said ""no""."\n3,我是学生。\n',
         '"Well, I like tea.",good\n"She said ""no"".",bad\n我是学生。,good\n',
         '7\tWell, I like tea.\t茶\n8\tShe said "no".\t不\n9\t我是学生。\tI study.\n',
+        'Week 1\nWell, I like tea.\t茶\nShe said "no".\t不\n我是学生。\tI study.\n',
         'Well,\tI like tea.\nShe said "no".\n我是学生。',
         'id,text\n1,"Well,\tI like tea."\n2,"She said ""no""."\n3,我是学生。\n',
         "\n".join(SENTENCES).encode("utf-16"),

@@ -96,8 +96,8 @@ def test_a_missing_or_damaged_file_is_refused_by_name(folder, name, damage):
 
 def test_a_later_format_is_refused(folder):
     config = json.loads((folder / "config.json").read_bytes())
-    (folder / "config.json").write_text(json.dumps(config | {"format": 3}), "utf-8")
-    with pytest.raises(LabError, match="format 3"):
+    (folder / "config.json").write_text(json.dumps(config | {"format": 4}), "utf-8")
+    with pytest.raises(LabError, match="format 4"):
         model.load(folder)
 
 

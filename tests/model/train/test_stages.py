@@ -9,7 +9,7 @@ from attention_lab import model
 from attention_lab.model import Config, LabError
 from attention_lab.model.analysis.rarity import rare_words
 from attention_lab.model.store import checkpoint
-from attention_lab.model.train import borrowing, start
+from attention_lab.model.train import borrowed_vectors, initial_model
 from attention_lab.model.train.settings import Data, Settings
 from attention_lab.model.train.training import train
 from tests.conftest import FORMAT_1, GPT2, hub_model
@@ -26,9 +26,9 @@ def enzymes(pairs):
 def stages(pairs, enzymes, tmp_path_factory):
     """A model, and a second one that went on from it with a new word."""
     first, second = tmp_path_factory.mktemp("first"), tmp_path_factory.mktemp("second")
-    train(pairs, first, SMALL, Settings(300, rate=5e-3))
+    train(pairs, first, SMALL, Settings(300, rate=5e-3), dev=pairs[:12])
     settings = Settings(150, rate=5e-3)
-    train(pairs + enzymes, second, SMALL, settings, earlier=checkpoint.load(first))
+    train(pairs + enzymes, second, SMALL, settings, pairs[:12], earlier=checkpoint.load(first))
     return model.load(first), model.load(second)
 
 
@@ -64,7 +64,9 @@ def test_rare_words_are_those_that_no_stage_has_read_often(stages):
 def test_before_its_first_step_a_grown_model_computes_what_the_earlier_one_did(enzymes):
     earlier = checkpoint.load(FORMAT_1 / "checkpoint")
     config = dataclasses.replace(earlier.network.config, vocab_size=8000)
-    grown = start.from_checkpoint(earlier, Data(enzymes, [1] * len(enzymes)), config, Settings())
+    grown = initial_model.from_checkpoint(
+        earlier, Data(enzymes, [1] * len(enzymes)), config, Settings()
+    )
     ids = torch.tensor([earlier.tokenizer.encode("I like red cats.")])
     old_logits = earlier.network(ids, ids)
     torch.testing.assert_close(grown.network(ids, ids)[..., : old_logits.size(-1)], old_logits)
@@ -99,10 +101,11 @@ def test_the_rotation_finds_rows_that_are_the_same_vectors_turned_scaled_and_shi
     rotation = torch.linalg.qr(torch.randn(8, 8, generator=rng)).Q
     rows = 0.5 * vectors @ rotation + 3
     known = torch.cat([rows[:30], torch.zeros(10, 8)])
-    found = borrowing.rotate_onto(vectors, known, list(range(30)))
+    found = borrowed_vectors.rotate_onto(vectors, known, list(range(30)))
     torch.testing.assert_close(found, rows, atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_borrowed_vectors_keep_the_lenders_shape_and_its_name_through_stages(pairs, tmp_path):
     lender = hub_model(GPT2).embeddings
     train(pairs, tmp_path / "a", SMALL, Settings(5, borrow=GPT2, borrowed_rate=0))

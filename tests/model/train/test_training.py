@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import shutil
 import subprocess
 import time
@@ -11,11 +12,10 @@ import torch
 
 from attention_lab import model
 from attention_lab.model import Config, LabError, teacher_forcing
-from attention_lab.model.store import checkpoint
 from attention_lab.model.teacher_forcing import make_batch
 from attention_lab.model.text.tokenizer import train_tokenizer
 from attention_lab.model.train import loop, optimiser, resume, training
-from attention_lab.model.train.batches import Examples
+from attention_lab.model.train.pair_examples import PairExamples
 from attention_lab.model.train.settings import Settings
 from benchmarks.harness import APP
 from tests.conftest import FORMAT_1
@@ -44,13 +44,14 @@ def test_label_smoothing_equals_a_sum_by_hand_and_ignores_padding(padding):
     assert loss == pytest.approx(by_hand)
 
 
-def test_the_gradient_written_by_hand_equals_autograds():
+@pytest.mark.parametrize("epsilon", [0, 0.2])
+def test_the_gradient_written_by_hand_equals_autograds(epsilon):
     logits = 3 * torch.randn(6, 50, generator=torch.Generator().manual_seed(0))
     expected = torch.tensor([1, 4, 4, 9, 49, 7])
     ours, theirs = logits.clone().requires_grad_(), logits.clone().requires_grad_()
     losses = (
-        optimiser._LossInBfloat16.apply(ours, expected, 0.2),
-        teacher_forcing.smoothed_loss(theirs, expected, 0.2),
+        teacher_forcing._LossInBfloat16.apply(ours, expected, epsilon),
+        teacher_forcing.smoothed_loss(theirs, expected, epsilon),
     )
     (3 * sum(losses)).backward()
     torch.testing.assert_close(*losses)
@@ -67,7 +68,7 @@ def test_both_schedules_peak_where_warm_up_ends():
 
 def test_an_epoch_has_every_pair_once_in_each_direction(pairs):
     tokenizer = train_tokenizer(pairs, 8000)
-    examples = Examples(pairs, tokenizer, 128)
+    examples = PairExamples(pairs, tokenizer, 128)
     seen = []
     for rows in examples.epoch(200, np.random.default_rng(0)):
         batch = examples.batch(rows, "cpu")
@@ -78,7 +79,7 @@ def test_an_epoch_has_every_pair_once_in_each_direction(pairs):
 
 
 def test_an_epoch_has_each_pair_as_often_as_its_weight(pairs):
-    examples = Examples(pairs[:3], train_tokenizer(pairs, 8000), 128, weights=[1, 3, 0.25])
+    examples = PairExamples(pairs[:3], train_tokenizer(pairs, 8000), 128, weights=[1, 3, 0.25])
     seen = Counter()
     for seed in range(200):
         seen.update(np.concatenate(examples.epoch(200, np.random.default_rng(seed)))[:, 0] // 2)
@@ -87,7 +88,7 @@ def test_an_epoch_has_each_pair_as_often_as_its_weight(pairs):
 
 def test_joined_examples_are_two_sentences_with_their_two_translations(pairs):
     tokenizer = train_tokenizer(pairs, 8000)
-    examples = Examples([*pairs, ("cats", "猫")], tokenizer, 128, join=0.5)
+    examples = PairExamples([*pairs, ("cats", "猫")], tokenizer, 128, join=0.5)
     english = {chinese: sentence for sentence, chinese in pairs}
     sizes = Counter()
     for rows in examples.epoch(200, np.random.default_rng(0)):
@@ -102,7 +103,7 @@ def test_joined_examples_are_two_sentences_with_their_two_translations(pairs):
 
 
 def test_a_small_corpus_is_learnt_in_both_directions_and_recorded(pairs, tmp_path):
-    train(pairs, tmp_path, 400, rate=5e-3)
+    train(pairs, tmp_path, 400, dev=pairs[:12], rate=5e-3)
     trained = model.load(tmp_path)
     assert trained.generate("We like red cars.").text == "我们喜欢红车。"
     assert trained.generate("他们买黑书。").text == "They buy black books."
@@ -116,14 +117,14 @@ def test_a_small_corpus_is_learnt_in_both_directions_and_recorded(pairs, tmp_pat
 def test_an_interrupted_run_ends_with_the_same_weights(pairs, tmp_path, monkeypatch):
     train(pairs, tmp_path / "whole", 12)
     monkeypatch.setattr(loop, "_SAVE_SECONDS", -1)
-    real, calls = checkpoint.os.fsync, iter(range(10**6))
+    real, calls = os.fsync, iter(range(10**6))
 
     def dying(descriptor):
         if next(calls) in (2, 21, 41):  # in the middle of writing a different file each time
             raise KeyboardInterrupt
         real(descriptor)
 
-    monkeypatch.setattr(checkpoint.os, "fsync", dying)
+    monkeypatch.setattr(os, "fsync", dying)
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt):
             train(pairs, tmp_path / "cut", 12)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..teacher_forcing import Batch, make_batch
 from ..text.cleaning import without_final_punctuation
-from ..text.tokenizer import Tokenizer
+from ..text.tokenizer import PieceTokenizer
 
 # How often a source is shown as written, without its final punctuation, and lower-cased too.
 _STYLE_SHARES = (0.6, 0.16, 0.24)
@@ -33,9 +33,10 @@ def batches_of_like_length(
     return [groups[i] for i in rng.permutation(len(groups))]
 
 
-class Examples:
+class PairExamples:
     """A tokenised corpus in one flat array. Each pair is an example in both directions.
 
+    Pairs with a sentence over `max_tokens`, its end token included, are left out.
     `weights` says how often an epoch has each pair. `join` is the share of examples that get a
     second sentence, since corpora hold single sentences and people type several.
     """
@@ -43,13 +44,13 @@ class Examples:
     def __init__(
         self,
         pairs: Sequence[tuple[str, str]],
-        tokenizer: Tokenizer,
+        tokenizer: PieceTokenizer,
         max_tokens: int,
         weights: Sequence[float] | None = None,
         join: float = 0.0,
     ) -> None:
         self._ids, starts = array("i"), array("q", [0])
-        self._join, self._max_tokens = join, max_tokens
+        self._join, self.max_tokens = join, max_tokens
         kept, complete = array("q"), array("b")
         for number, pair in enumerate(pairs):
             styled = [tokenizer.encode(text) for sentence in pair for text in _styles(sentence)]
@@ -120,7 +121,7 @@ class Examples:
         other_pairs = rng.permutation(sentences) // 2
         before = 2 * other_pairs + sentences % 2  # in the same language
         longest = self.lengths.reshape(-1, 2 * len(_STYLE_SHARES)).max(axis=1)
-        fits = longest[other_pairs] + longest[sentences // 2] <= self._max_tokens
+        fits = longest[other_pairs] + longest[sentences // 2] <= self.max_tokens
         chosen = rng.random(len(sentences)) < self._join
         complete = self._complete[before] & self._complete[sentences]
         return np.where(chosen & fits & complete, before, _NONE)

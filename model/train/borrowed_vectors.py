@@ -11,11 +11,11 @@ from torch import Tensor
 
 from ..backends.loading import load
 from ..errors import LabError
-from ..text.tokenizer import Tokenizer
+from ..text.tokenizer import PieceTokenizer
 
 
 def lent_vectors(
-    name: str, tokenizer: Tokenizer, words: Collection[str], d_model: int
+    name: str, tokenizer: PieceTokenizer, words: Collection[str], d_model: int
 ) -> tuple[list[int], Tensor]:
     """Ids and vectors, of `d_model` dimensions, for the words that are one token in both models."""
     lender = load(name).embeddings
@@ -27,7 +27,7 @@ def lent_vectors(
                 ours.append(token_id)
                 vectors.append(term.vector)
     if len(ours) < 2:
-        raise LabError(f"{name} has no vectors for the words of these pairs")
+        raise LabError(f"{name} has no vectors for the words of this corpus")
     return ours, principal_components(torch.tensor(np.stack(vectors)), d_model)
 
 

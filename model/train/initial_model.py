@@ -1,47 +1,55 @@
 """The model that a run starts with: noise or an earlier checkpoint, with any borrowed vectors."""
 
 import dataclasses
+from collections import Counter
+from itertools import chain
 
 import torch
 
 from ..store.checkpoint import Checkpoint, Network, NetworkConfig, build
-from ..store.schemas import Words
-from ..text.tokenizer import Tokenizer, train_tokenizer
+from ..store.schemas import WordRecord
+from ..text.cleaning import AS_WRITTEN, CLEANING
+from ..text.tokenizer import PieceTokenizer, train_text_tokenizer, train_tokenizer
 from ..text.vocabulary_extension import grow_tokenizer
 from ..text.words import count_words
-from .borrowing import lent_vectors, rotate_onto
+from .borrowed_vectors import lent_vectors, rotate_onto
 from .history import empty_history, next_stage
-from .settings import Data, Settings
+from .settings import Data, Settings, Texts
 
 
-def from_noise(data: Data, config: NetworkConfig, settings: Settings) -> Checkpoint:
+def from_noise(data: Data | Texts, config: NetworkConfig, settings: Settings) -> Checkpoint:
     """`config.vocab_size` is an upper limit."""
-    tokenizer = train_tokenizer(data.pairs, config.vocab_size, settings.whole_words)
+    size, whole_words = config.vocab_size, settings.whole_words
+    if isinstance(data, Texts):
+        tokenizer = train_text_tokenizer(list(chain(*data.groups)), size, whole_words)
+    else:
+        tokenizer = train_tokenizer(data.pairs, size, whole_words)
     network = build(dataclasses.replace(config, vocab_size=len(tokenizer)), settings.seed)
-    words = Words(dict(count_words(data.sentences(), tokenizer.chinese)))
+    words = WordRecord(dict(_word_counts(data, tokenizer)))
     model = Checkpoint(network, tokenizer, {}, empty_history(), words)
     return _borrow(model, settings, trained_pieces=0)
 
 
 def from_checkpoint(
-    earlier: Checkpoint, data: Data, config: NetworkConfig, settings: Settings
+    earlier: Checkpoint, data: Data | Texts, config: NetworkConfig, settings: Settings
 ) -> Checkpoint:
     """The earlier model, with its vocabulary grown to at most `config.vocab_size` pieces.
 
     A network of the other kind takes over only the vocabulary and the embedding table.
     """
     old = earlier.tokenizer
+    cleaning = AS_WRITTEN if isinstance(data, Texts) else CLEANING
     tokenizer = grow_tokenizer(
-        old, data.pairs, data.weights, config.vocab_size, settings.whole_words
+        old, data.groups, data.weights, config.vocab_size, settings.whole_words, cleaning
     )
     network = _with_new_rows(earlier, tokenizer, config, settings.seed)
     # The larger count, not the sum: a later stage usually reads the earlier pairs again.
-    counts = count_words(data.sentences(), tokenizer.chinese)
+    counts = _word_counts(data, tokenizer)
     for word, count in earlier.words.counts.items():
         counts[word] = max(count, counts[word])
-    if not earlier.words.counts and len(data.pairs) < earlier.training.get("pairs", 0):
+    if not earlier.words.counts and len(data.groups) < earlier.training.get("pairs", 0):
         counts.clear()  # most of what the model has read is unknown, so no word can be called rare
-    words = Words(dict(counts), earlier.words.borrowed)
+    words = WordRecord(dict(counts), earlier.words.borrowed)
     if goes_on(earlier, config):
         history = next_stage(earlier.history, earlier.training.get("step", 0))
         model = Checkpoint(network, tokenizer, earlier.training, history, words)
@@ -56,8 +64,12 @@ def goes_on(earlier: Checkpoint | None, config: NetworkConfig) -> bool:
     return earlier is not None and type(earlier.network.config) is type(config)
 
 
+def _word_counts(data: Data | Texts, tokenizer: PieceTokenizer) -> Counter[str]:
+    return count_words(chain.from_iterable(data.groups), tokenizer.chinese, tokenizer.cleaning)
+
+
 def _with_new_rows(
-    earlier: Checkpoint, tokenizer: Tokenizer, config: NetworkConfig, seed: int
+    earlier: Checkpoint, tokenizer: PieceTokenizer, config: NetworkConfig, seed: int
 ) -> Network:
     """A new piece starts as the mean of the old pieces that spelt it."""
     weights = earlier.network.state_dict()
@@ -94,5 +106,5 @@ def _borrow(model: Checkpoint, settings: Settings, trained_pieces: int) -> Check
     return dataclasses.replace(
         model,
         training=model.training | {"borrowed_from": settings.borrow},
-        words=Words(model.words.counts, sorted(kept.union(ids))),
+        words=WordRecord(model.words.counts, sorted(kept.union(ids))),
     )
