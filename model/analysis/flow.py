@@ -68,6 +68,23 @@ def arrays(trace: Trace) -> dict[str, np.ndarray]:
     return found
 
 
+def head_steps(seen: Attention) -> list[str]:
+    """The steps of one head's arithmetic. Only a few models cap their scores or add a bias."""
+    rare = ["capped"] * bool(seen.cap) + ["bias"] * bool(seen.bias)
+    return [
+        "heads",
+        "keys",
+        "scores",
+        "scaled",
+        *rare,
+        "mask",
+        "softmax",
+        "values",
+        "sum",
+        "concat",
+    ]
+
+
 def _arithmetic(seen: Attention, layers: int) -> dict[str, np.ndarray]:
     """Equation 1 for every head of the first layers. Most arrays start with (layers, heads)."""
     q, k, weights = seen.q[:layers], seen.k[:layers], seen.weights[:layers]
@@ -91,6 +108,22 @@ def wordiest_layer(seen: Attention) -> int:
     """The layer that gives least weight to the special tokens, on which idle heads rest."""
     special = [token.special for token in seen.keys]
     return int(seen.weights[..., special].sum(axis=(1, 2, 3)).argmin())
+
+
+def resting_place(seen: Attention, rows: int) -> int | None:
+    """The special token, if any, that gets over a third of the first layer's weight from `rows`."""
+    shares = seen.weights[0, :, :rows].mean(axis=(0, 1))  # (K,)
+    key = int(shares.argmax())
+    return key if rows > 3 and shares[key] > 1 / 3 and seen.keys[key].special else None
+
+
+def clearest_reading(seen: Attention, read: int) -> tuple[int, int]:
+    """The layer and the run in which a decoder alone looks hardest at one word of its prompt."""
+    weights = seen.weights[:, :, read - 1 :, :read].mean(axis=1)  # (layers, runs, prompt)
+    weights[:, [not token.label.isalnum() for token in seen.following[read - 1 :]]] = 0
+    weights[:, :, [not token.label.isalnum() for token in seen.keys[:read]]] = 0
+    layer, run, _ = np.unravel_index(weights.argmax(), weights.shape)
+    return int(layer), int(run)
 
 
 def clearest_row(seen: Attention, layer: int, rows: int) -> int:

@@ -1,20 +1,21 @@
-"""The paper's Figure 1 as SVG, drawn from a description of the loaded model."""
+"""The map: the paper's Figure 1 as SVG, drawn from a description of the loaded model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .markup import Html, tag
+from ..texts import Words
+from .markup import Markup, tag
 from .payload import Drawing
 
-_COLUMN, _WIDTH, _GAP = 312, 222, 11
+_COLUMN, _WIDTH, _GAP, _LINE = 312, 222, 11, 18
 
 
 @dataclass(frozen=True)
-class Block:
+class MapBlock:
     label: str
     kind: str  # sets its colour: tokens, embedding, positions, attention, norm, ffn or output
     link: str  # a page, with any query string
-    detail: str = ""  # a shape or a size, on a second line
+    details: Sequence[str] = ()  # further lines, such as a shape
     aside: tuple[str, str] | None = None  # the label and link of a small button beside it
     opens_residual: bool = False
     closes_residual: bool = False
@@ -22,17 +23,17 @@ class Block:
 
     @property
     def height(self) -> int:
-        return 40 if self.detail else 22
+        return 22 + _LINE * len(self.details)
 
 
 @dataclass(frozen=True)
-class Stack:
+class BlockStack:
     """Blocks from the bottom up."""
 
     name: str
-    below: Sequence[Block]
-    layer: Sequence[Block]
-    above: Sequence[Block]
+    below: Sequence[MapBlock]
+    layer: Sequence[MapBlock]
+    above: Sequence[MapBlock]
     repeats: int
 
     @property
@@ -40,10 +41,15 @@ class Stack:
         return sum(b.height + _GAP for b in (*self.below, *self.layer, *self.above)) + 2 * _GAP
 
 
-def architecture(stacks: Sequence[Stack], memory_label: str = "") -> Drawing:
-    """It shrinks only a little, for the sake of its text; on a phone it scrolls."""
+Block, Stack = MapBlock, BlockStack
+
+
+def architecture(
+    stacks: Sequence[BlockStack], memory_label: str = "", title: str = "", language: str = "en"
+) -> Drawing:
+    """`title` names the saved file. `memory_label` is for the arrow from encoder to decoder."""
     height = max(stack.height for stack in stacks)
-    parts: list[Html] = []
+    parts: list[Markup] = []
     encoder_top = 0.0
     for column, stack in enumerate(stacks):
         x = 26 + column * _COLUMN
@@ -60,17 +66,33 @@ def architecture(stacks: Sequence[Stack], memory_label: str = "") -> Drawing:
         "marker", head, id="lab-arrow", refX=5, refY=3, orient="auto", markerWidth=6, markerHeight=6
     )
     width = len(stacks) * _COLUMN
-    sizes = f"min-width: {0.87 * width:.0f}px; max-width: {1.15 * width:.0f}px"
-    picture = tag("svg", marker, *parts, viewBox=f"0 0 {width} {height}", style=sizes)
-    return Drawing("diagram", {"svg": picture, "height": height})
+    picture = tag(
+        "svg", marker, *parts, viewBox=f"0 0 {width} {height}", style=f"--width: {width}px"
+    )
+    words = _in_words(stacks, language) | {"title": title}
+    return Drawing("diagram", {"svg": picture, "height": height, "words": words})
 
 
-def _stack(stack: Stack, x: float, bottom: float) -> tuple[list[Html], float, float | None]:
+def _in_words(stacks: Sequence[BlockStack], language: str) -> dict[str, object]:
+    """For a screen reader: a sentence for each stack, and a table of the blocks."""
+    t = Words(language, "diagram")
+    sentences, blocks = [], []
+    for stack in stacks:
+        names = t("and").join(block.label for block in stack.layer)
+        key = "stack_summary" if stack.repeats else "layer_summary"
+        sentences.append(t(key, stack=stack.name, layers=stack.repeats, blocks=names))
+        for block in (*stack.below, *stack.layer, *stack.above):
+            blocks.append([block.label, stack.name, " · ".join(block.details)])
+    columns = [t("column_block"), t("column_stack"), t("column_size")]
+    return {"summary": " ".join(sentences), "columns": columns, "blocks": blocks}
+
+
+def _stack(stack: BlockStack, x: float, bottom: float) -> tuple[list[Markup], float, float | None]:
     """Returns the drawing, the y of its top, and the y of the block that reads the encoder."""
     blocks = [*stack.below, *stack.layer, *stack.above]
     first, last = len(stack.below), len(stack.below) + len(stack.layer) - 1
     middle, side = x + _WIDTH / 2, x - 12
-    parts: list[Html] = []
+    parts: list[Markup] = []
     y, branch, reader, frame_bottom = bottom + _GAP - 1, 0.0, None, 0.0
     for i, block in enumerate(blocks):
         gap = _GAP * (2 if i in (first, last + 1) else 1)
@@ -82,12 +104,10 @@ def _stack(stack: Stack, x: float, bottom: float) -> tuple[list[Html], float, fl
             branch = y - gap + 7
         y -= gap + block.height
         centre = y + block.height / 2
-        parts.append(
-            _button(block.label, block.detail, block.kind, block.link, x, y, _WIDTH, block.height)
-        )
+        parts.append(_button(block, x, y, _WIDTH))
         if block.aside:
             label, link = block.aside
-            parts.append(_button(label, "", "aside", link, x + _WIDTH + 2, centre - 11, 50, 22))
+            parts.append(_button(MapBlock(label, "aside", link), x + _WIDTH + 2, centre - 11, 50))
         if block.closes_residual:
             parts.append(_wire(f"M{middle} {branch} H{side} V{centre} H{x - 1}"))
         if block.reads_encoder:
@@ -102,17 +122,17 @@ def _stack(stack: Stack, x: float, bottom: float) -> tuple[list[Html], float, fl
     return parts, y, reader
 
 
-def _wire(path: str) -> Html:
+def _wire(path: str) -> Markup:
     return tag("path", d=path, class_="wire", marker_end="url(#lab-arrow)")
 
 
-def _button(
-    label: str, detail: str, kind: str, link: str, x: float, y: float, width: float, height: float
-) -> Html:
+def _button(block: MapBlock, x: float, y: float, width: float) -> Markup:
+    middle = x + width / 2
     shapes = [
-        tag("rect", x=x, y=y, width=width, height=height, rx=6),
-        tag("text", label, x=x + width / 2, y=y + 16),
+        tag("rect", x=x, y=y, width=width, height=block.height, rx=6),
+        tag("text", block.label, x=middle, y=y + 16),
     ]
-    if detail:
-        shapes.append(tag("text", detail, x=x + width / 2, y=y + 34, class_="detail"))
-    return tag("g", *shapes, class_=f"block {kind}", data_link=link, role="link", tabindex=0)
+    for line, detail in enumerate(block.details, start=1):
+        shapes.append(tag("text", detail, x=middle, y=y + 16 + _LINE * line, class_="detail"))
+    look = f"block {block.kind}"
+    return tag("g", *shapes, class_=look, data_link=block.link, role="link", tabindex=0)

@@ -1,34 +1,72 @@
-"""The first page's flow: one pass described for the picture, and the choices that it opens with."""
+"""Describes one pass for the flow, the first page's picture, and reads its choices."""
 
-import re
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from ....model import Trace
 from ....model.analysis import flow as analysis
 from ....model.decoding import Ids
 from ... import texts
-from ...figures.flow import SPEEDS, Bars, flow
+from ...figures.flow import SPEEDS, Bars, Beat, flow
 from ...figures.payload import Drawing
+from .elements import INPUT
+from .flow_script import script
 from .lesson import Lesson
 
 
 def flow_figure(lesson: Lesson, trace: Trace, output: Ids, forced: Ids) -> Drawing:
-    stacks = [name for name in ("encoder", "decoder") if name in lesson.info.shapes]
-    tokens = {name: [token.label for token in trace.attention[name].queries] for name in stacks}
-    bars = _bars(lesson, trace, output)
+    info = lesson.info
+    stacks = [name for name in ("encoder", "decoder") if name in info.shapes]
+    tokens = {name: trace.attention[name].columns for name in stacks}
+    arrays, bars = analysis.arrays(trace), _bars(lesson, trace, output)
+    read = len(tokens[stacks[0]])
+    if info.generates and not info.translates:
+        read = bars[0].position + 1
+    beats = script(info, trace, bars, read)
     return flow(
-        analysis.arrays(trace),
+        arrays,
         tokens,
         bars,
-        facts=_facts(lesson, trace, bars) | {"forced": ",".join(map(str, forced))},
-        words=texts.table(lesson.language, "flow"),
-        opening=_opening(lesson, trace),
+        beats,
+        facts=_facts(lesson, trace, bars, read) | {"forced": ",".join(map(str, forced))},
+        words=_words(lesson),
+        opening=_opening(lesson, trace, arrays, beats),
     )
+
+
+def _words(lesson: Lesson) -> dict[str, str]:
+    """The flow's texts as they are true of this model: `output_if_chat` may replace `output`."""
+    info = lesson.info
+    traits = {  # of two that have a wording for the same text, the later one wins
+        info.by_family("translator", "decoder", "encoder"): True,
+        "classifier": bool(info.labels),
+        "independent": info.label_kind == "independent",
+        "regression": info.label_kind == "regression",
+        "template": lesson.chat,
+        "chat": lesson.chat and info.template == "chat",
+        "translation": lesson.chat and info.template == "translation",
+        "rms": info.norm == "rms",
+        "gated": info.gated,
+        "experts": info.experts is not None,
+        "parallel": info.parallel,
+    }
+    table = texts.table(lesson.language, "flow")
+    words = {key: text for key, text in table.items() if "_if_" not in key}
+    for trait in filter(traits.get, traits):
+        words = {key: table.get(f"{key}_if_{trait}", text) for key, text in words.items()}
+    return words
 
 
 def _bars(lesson: Lesson, trace: Trace, output: Ids) -> list[Bars]:
     """One set for each token that was written, or for each gap, or for a classifier's label."""
     info, tokenizer = lesson.info, lesson.backend.tokenizer
+    if not info.outputs_compete:
+        outputs = info.predictions(trace.logits[0])
+        ids = np.argsort(-outputs, kind="stable")[: analysis.CANDIDATES].tolist()
+        labels = [info.labels[i] for i in ids]
+        return [Bars(0, ids, labels, (), (), 0, "", outputs[ids].tolist())]
     if info.generates:
         # With no mask, only the last run of the decoder is the one that the trace holds.
         runs = len(output) if info.causal else 1
@@ -52,55 +90,47 @@ def _bars(lesson: Lesson, trace: Trace, output: Ids) -> list[Bars]:
     return bars
 
 
-def _facts(lesson: Lesson, trace: Trace, bars: list[Bars]) -> dict[str, Any]:
-    """What the captions may say of this model, and where the picture rests before Play."""
+def _facts(lesson: Lesson, trace: Trace, bars: list[Bars], read: int) -> dict[str, Any]:
+    """What the picture must know of this model, and where it rests before Play."""
     info = lesson.info
-    read = len(trace.target) if not info.has_encoder else len(trace.source)
-    if info.generates and not info.translates:
-        read = bars[0].position + 1
-    layers = {"encoder": 0, "decoder": 0}
+    layers, step = {"encoder": 0, "decoder": 0}, 0
     if info.has_encoder:
         layers["encoder"] = analysis.wordiest_layer(trace.attention["encoder"])
     if info.translates:
         layers["decoder"] = info.shapes["cross"][0] - 1
-    clearest = {
-        kind: analysis.clearest_row(seen, 0, read) for kind, seen in trace.attention.items()
-    }
+        step = analysis.clearest_row(trace.attention["cross"], layers["decoder"], len(bars))
+    elif lesson.chat and info.template == "translation":
+        layers["decoder"], step = analysis.clearest_reading(trace.attention["decoder"], read)
     return {
         "shapes": dict(info.shapes),
-        "d_model": info.d_model,
         "d_k": info.d_k,
-        "d_ff": info.d_ff,
+        "kv_heads": info.kv_heads,
         "vocabulary": len(info.labels) or info.vocab_size,
         "positions": info.positions,
         "norm_place": info.norm_place,
         "last_norm": info.pre_norm or info.norm_place == "update",
-        "parallel": info.parallel,
         "cap": info.cap,
         "causal": info.causal,
         "generates": info.generates,
         "classifies": bool(info.labels),
-        "finished": trace.finished,
-        "texts": [token.text for token in trace.source[:read]],
+        "label_kind": info.label_kind,
+        "sentence": lesson.text,
+        "texts": [
+            token.text for token in (trace.source if info.has_encoder else trace.target)[:read]
+        ],
         "temperatures": analysis.TEMPERATURES,
-        "clearest": clearest,
+        "head_steps": {kind: analysis.head_steps(seen) for kind, seen in trace.attention.items()},
+        "clearest": {
+            kind: analysis.clearest_row(seen, 0, read) for kind, seen in trace.attention.items()
+        },
         "resting_layer": layers,
-        "resting_step": _resting_step(trace, bars, layers["decoder"]),
+        "resting_step": step,
     }
 
 
-def _resting_step(trace: Trace, bars: list[Bars], layer: int) -> int:
-    if "cross" not in trace.attention or len(bars) == 1:
-        return 0
-    return analysis.clearest_row(trace.attention["cross"], layer, len(bars))
-
-
-def _opening(lesson: Lesson, trace: Trace) -> dict[str, Any]:
-    def moment(text: str) -> str:
-        if not re.fullmatch(r"[a-z]+(-[a-z]+)*(-\d+)?", text):
-            raise ValueError(text)
-        return text
-
+def _opening(
+    lesson: Lesson, trace: Trace, arrays: Mapping[str, np.ndarray], beats: Sequence[Beat]
+) -> dict[str, Any]:
     def lit_token(text: str) -> dict[str, Any]:
         stack, number = text.split(".")
         if stack not in ("encoder", "decoder") or stack not in trace.attention:
@@ -109,23 +139,49 @@ def _opening(lesson: Lesson, trace: Trace) -> dict[str, Any]:
             raise ValueError(text)
         return {"stack": stack, "lane": int(number)}
 
-    opened = None
-    if kind := lesson.choice("open", list(trace.attention), ""):
-        seen = trace.attention[kind]
-        layers, heads, queries, _ = seen.weights.shape
-        layer = lesson.number("layer", 0, layers - 1, layers - 1 if kind == "cross" else 0)
-        token = lesson.number("token", 0, queries - 1, analysis.clearest_row(seen, layer, queries))
-        head = lesson.parsed("head", list(map(str, range(heads))).index, None)
-        opened = {"kind": kind, "layer": layer, "head": head, "token": token}
+    opened = _opened_block(lesson, trace)
+    # A long text brings the heads of only its first layers, and the others cannot be opened.
+    if opened and opened["layer"] >= len(arrays[f"{opened['kind']}.weights"]):
+        opened = None
+    if opened:
+        moments = {name: name for name in analysis.head_steps(trace.attention[opened["kind"]])}
+    else:
+        moments = _moments(beats)
+    temperature = lesson.number("temperature", 0.0, 100.0, 1.0)
     return {
-        "at": lesson.parsed("at", moment, None),
+        "at": moments.get(lesson.choice("at", list(moments), "", reset_by=INPUT)),
         "play": lesson.choice("play", [False, True], False),
         "speed": lesson.choice("speed", SPEEDS, 1),
-        "temperature": _nearest(lesson.number("temperature", 0.0, 100.0, 1.0)),
-        "path": lesson.parsed("path", lit_token, None),
+        "temperature": min(analysis.TEMPERATURES, key=lambda stop: abs(stop - temperature)),
+        "path": lesson.parsed("path", lit_token, None, reset_by=INPUT),
         "opened": opened,
     }
 
 
-def _nearest(temperature: float) -> float:
-    return min(analysis.TEMPERATURES, key=lambda stop: abs(stop - temperature))
+def _moments(beats: Sequence[Beat]) -> dict[str, str]:
+    """Each value of `at`, and its beat.
+
+    Forcing the nth token asks for `drop-n`, before it is known whether that token ends
+    the output.
+    """
+    moments = {beat.name: beat.name for beat in beats}
+    for beat in beats:
+        if beat.act in ("drop", "end"):
+            moments[f"drop-{beat.step + 1}"] = beat.name
+    return moments
+
+
+def _opened_block(lesson: Lesson, trace: Trace) -> dict[str, Any] | None:
+    kind = lesson.choice("open", list(trace.attention), "")
+    if not kind:
+        return None
+    seen = trace.attention[kind]
+    layers, heads, queries, _ = seen.weights.shape
+    layer = lesson.number("layer", 0, layers - 1, layers - 1 if kind == "cross" else 0, shared=True)
+    clearest = analysis.clearest_row(seen, layer, queries)
+    return {
+        "kind": kind,
+        "layer": layer,
+        "head": lesson.parsed("head", list(map(str, range(heads))).index, None, shared=True),
+        "token": lesson.number("token", 0, queries - 1, clearest, reset_by=INPUT),
+    }

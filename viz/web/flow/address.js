@@ -1,19 +1,29 @@
-// The flow writes its choices into the address, and must know them again when the server sends them back.
+// Writes the flow's choices into the address, and knows them again when the server sends them back.
 import { remember as write } from "../common/shared.js";
 
-const NAMES = ["at", "play", "speed", "temperature", "path", "open", "lecture"];
-// The handout keeps its choices in the hash.
-const current = () => NAMES.map((name) => new URLSearchParams(location.search).get(name)).join() + location.hash;
-let written;
+/** @typedef {Record<string, string | number | undefined>} Written */
 
-/** A choice with no value is taken out. */
-export function remember(name, value) {
-  write(name, value ?? null);
-  written = current();
+const NAMES = ["at", "play", "speed", "temperature", "path", "open", "lecture"];
+
+/** @type {Written} since the server last had news; the page may take a moment to put them into the address */
+let written = {};
+let expected = "";
+
+/** @param {Written} changes The address with those made. The handout keeps its choices in the hash. */
+function addressWith(changes) {
+  const choices = { ...Object.fromEntries(new URLSearchParams(location.search)), ...changes };
+  return NAMES.map((name) => choices[name]).join() + location.hash;
+}
+
+/** @param {Written} choices One with no value is taken out. */
+export function remember(choices) {
+  for (const [name, value] of Object.entries(choices)) write(name, value);
+  expected = addressWith(Object.assign(written, choices));
 }
 
 /** Whether the address is as the flow left it. Such choices are no news, and must not stop the film. */
-export function isEcho() {
-  if (written !== current()) written = undefined;
-  return written !== undefined;
+export const isEcho = () => expected === addressWith({});
+
+export function forgetWritten() {
+  [written, expected] = [{}, ""];
 }

@@ -1,18 +1,30 @@
-// One frame: how far each lane has got at a moment of the story, and the order in which things are drawn.
+// One frame of the whole model: how far each token has got at a moment of the film, and the order of drawing.
 import { drawMemory } from "./memory.js";
-import { clamp, during, mix } from "./motion.js";
+import { clamp, during, mix, sum } from "./motion.js";
 import { drawStack } from "./stack.js";
 import { drawLoop, drawResult, drawTokens } from "./tokens.js";
 
-/** The front lingers in the blocks that are drawn large, and hurries through the folded ones. */
+/** @import { Layout } from "./layout.js" */
+/** @import { Point } from "./motion.js" */
+/** @import { Lane, Pass, Stack } from "./pass.js" */
+/** @import { Pen } from "./shapes.js" */
+/** @import { Beat, Clock } from "./timeline.js" */
+
+/** @type {Record<string, number>} */
+const LINGERING = { self: 2, cross: 4, ffn: 1.5 };
+
+/**
+ * How many blocks the computation has passed. It lingers in those that are drawn large, and hurries through the rest.
+ * @type {(beat: Beat, progress: number, stack: Stack) => number}
+ */
 function frontOf(beat, progress, stack) {
   if (beat.to - beat.from <= 1) return mix(beat.from, beat.to, progress);
   const costs = stack.blocks.slice(beat.from, beat.to).map((block) => {
     if (block.type === "output") return 3;
     if (block.layer !== beat.pose[stack.name]) return block.type === "input" ? 1 : 0.25;
-    return { self: 2, cross: 4, ffn: 1.5 }[block.type] ?? 1;
+    return LINGERING[block.type] ?? 1;
   });
-  let left = progress * costs.reduce((sum, cost) => sum + cost);
+  let left = progress * sum(costs);
   for (const [i, cost] of costs.entries()) {
     if (left < cost) return beat.from + i + left / cost;
     left -= cost;
@@ -20,89 +32,128 @@ function frontOf(beat, progress, stack) {
   return beat.to;
 }
 
-/** With no `beat` this is the finished pass. `pointed` is the token that the visitor points at, if any. */
-export function sceneAt(pass, beats, { beat, progress }, pointed, restingStep) {
-  const step = beat?.step ?? restingStep;
-  const front = beat && frontOf(beat, progress, pass.stacks[beat.stack]);
-  const newest = pass.bars[step]?.position;
-  const writing = (stack) => stack.name === "decoder" && pass.facts.generates;
-  const waiting = (stack) => beat?.stack === "encoder" && stack.name === "decoder";
+/** With no `beat`, this is the finished pass. */
+export class Scene {
+  /** @type {(() => void)[]} what is drawn last, above all else */
+  onTop = [];
 
-  const scene = {
-    pass,
-    beat,
-    step,
-    lanesIn(stack) {
-      if (waiting(stack)) return 0;
-      return beat && writing(stack) ? newest + 1 : stack.labels.length;
-    },
-    progress(stack, block, lane) {
-      if (lane >= scene.lanesIn(stack)) return 0;
-      // The mask keeps later tokens from changing earlier ones, so only the newest lane is new work.
-      if (beat?.stack !== stack.name || (step > 0 && lane < newest)) return 1;
-      if (beat.only !== undefined && lane !== beat.only) return clamp(beat.from - block);
-      return clamp((lane === beat.done ? beat.to : front) - block);
-    },
-    isActive: (stack, block) =>
-      beat?.stack === stack.name &&
-      beat.to > beat.from &&
-      block === Math.min(Math.floor(front), Math.ceil(beat.to) - 1),
-    /** The progress of the current beat if it is this act; otherwise whether the act is over. */
-    acted(act) {
-      if (beat?.act === act) return progress;
-      return !beat || beats.find((each) => each.act === act).start < beat.start ? 1 : 0;
-    },
-    runs(stack) {
-      if (waiting(stack) || (beat && !writing(stack) && beat.stack === stack.name)) return "";
-      if (writing(stack) && !pass.facts.causal) return pass.word("last_run");
-      if (!writing(stack) || (!beat && pass.bars.length === 1)) return pass.word("ran_once");
-      return beat ? pass.word("run_number", { run: step + 1 }) : pass.word("ran_times", { count: pass.bars.length });
-    },
-  };
-
-  scene.barsGrown = pass.bars.length
-    ? during(scene.progress(pass.last, pass.last.blocks.length - 1, newest), 0.3, 1)
-    : 0;
-  scene.focus = litLane(scene, pointed, newest);
-  return scene;
-}
-
-/** The token that the visitor points at, or the one that the caption names, or the one that is predicting. */
-function litLane({ pass, beat, step, lanesIn }, pointed, newest) {
-  if (pointed && pointed.lane < lanesIn(pass.stacks[pointed.stack]))
-    return { ...pointed, pointed: true, numbers: true };
-  if (beat?.only !== undefined) return { stack: beat.stack, lane: beat.only, numbers: true };
-  if (!pass.bars.length || pass.facts.classifies) return undefined;
-  const translating = pass.translates && beat?.stack === "decoder";
-  const predicting = !beat || step > 0 || ["bars", "drop", "end"].includes(beat.act);
-  return translating || predicting ? { stack: pass.last.name, lane: newest } : undefined;
-}
-
-/** `chosenAt` is where the chosen candidate stands among the bars. */
-export function drawScene(pen, layout, scene, chosenAt) {
-  const { pass, beat } = scene;
-  const onTop = [];
-  Object.assign(scene, { pen, layout, later: (draw) => onTop.push(draw) });
-  for (const stack of Object.values(pass.stacks)) {
-    const place = layout[stack.name];
-    if (place.left + place.width < 0) continue;
-    let opacity = stack === pass.first ? 1 : 1 - layout.closeUp;
-    if (beat?.act === "cut") opacity *= during(scene.acted("cut"), 0.6, 1);
-    if (beat?.act === "result") opacity *= mix(1, 0.5, during(scene.acted("result"), 0, 0.3));
-    // The encoder's work is over once the decoder starts.
-    const handedOver = beat?.stack === "decoder" || ["handover", "keys"].includes(beat?.act);
-    const resting = handedOver && stack.name === "encoder" && scene.focus?.stack !== "encoder";
-    const draw = () => {
-      pen.faded(resting ? 0.5 : opacity, () => drawStack(scene, stack));
-      drawTokens(scene, stack);
-    };
-    const unchanging = resting && place.left === 0;
-    if (unchanging) pen.still(JSON.stringify([place, pen.opacity, beat.stack]), place.width + 12, draw);
-    else draw();
+  /**
+   * @param {Pen} pen
+   * @param {Pass} pass
+   * @param {Layout} layout
+   * @param {Clock<Beat>} clock
+   * @param {Lane | undefined} pointed the token that the visitor points at
+   */
+  constructor(pen, pass, layout, clock, pointed) {
+    const { beat } = clock;
+    const pointedStep = pass.bars.findIndex(
+      ({ position }) => pointed?.stack === pass.last.name && position === pointed.lane,
+    );
+    this.pen = pen;
+    this.pass = pass;
+    this.layout = layout;
+    this.clock = clock;
+    this.beat = beat;
+    /** Which run of the decoder the bars belong to. */
+    this.step = beat?.step ?? (pointedStep < 0 ? pass.facts.resting_step : pointedStep);
+    /** The lane that predicts in that run. */
+    this.newest = pass.bars[this.step]?.position ?? 0;
+    this.front = beat ? frontOf(beat, clock.progress, pass.stackOf(beat.stack)) : 0;
+    this.barsGrown =
+      pass.bars.length && during(this.progress(pass.last, pass.last.blocks.length - 1, this.newest), 0.3, 1);
+    this.focus = this.#litLane(pointed);
   }
-  if (beat?.act === "result") drawResult(scene, scene.acted("result"), 1);
-  if (beat?.act === "handover") drawResult(scene, 1, layout.closeUp ** 2);
-  if (pass.translates) drawMemory(scene);
-  if (pass.bars.length && beat?.act !== "cut") pen.faded(1 - layout.closeUp, () => drawLoop(scene, chosenAt));
-  for (const draw of onTop) draw();
+
+  /** @param {Stack} stack */
+  #isWriting(stack) {
+    return stack.name === "decoder" && this.pass.facts.generates;
+  }
+
+  /** @param {Stack} stack */
+  #isWaiting(stack) {
+    return stack.name === "decoder" && this.beat?.stack === "encoder";
+  }
+
+  /**
+   * The token that the visitor points at, or the one that the caption names, or the one that is predicting.
+   * @param {Lane | undefined} pointed
+   * @returns {(Lane & {pointed?: boolean, numbers?: boolean}) | undefined}
+   */
+  #litLane(pointed) {
+    const { pass, beat } = this;
+    if (pointed && pointed.lane < this.lanesIn(pass.stackOf(pointed.stack)))
+      return { ...pointed, pointed: true, numbers: true };
+    if (beat?.only !== undefined) return { stack: beat.stack, lane: beat.only, numbers: true };
+    if (!pass.bars.length || pass.facts.classifies) return undefined;
+    const translating = pass.translates && beat?.stack === "decoder";
+    const predicting = !beat || this.step > 0 || ["bars", "drop", "end"].includes(beat.act ?? "");
+    return translating || predicting ? { stack: pass.last.name, lane: this.newest } : undefined;
+  }
+
+  /** @param {Stack} stack has this many tokens so far */
+  lanesIn(stack) {
+    if (this.#isWaiting(stack)) return 0;
+    return this.beat && this.#isWriting(stack) ? this.newest + 1 : stack.labels.length;
+  }
+
+  /**
+   * 0 before the computation of that token reaches the block, and 1 after it.
+   * @type {(stack: Stack, block: number, lane: number) => number}
+   */
+  progress(stack, block, lane) {
+    const { beat } = this;
+    if (lane >= this.lanesIn(stack)) return 0;
+    // The mask keeps later tokens from changing earlier ones, so only the newest lane is new work.
+    if (beat?.stack !== stack.name || (this.step > 0 && lane < this.newest)) return 1;
+    if (beat.only !== undefined && lane !== beat.only) return clamp(beat.from - block);
+    return clamp((lane === beat.done ? beat.to : this.front) - block);
+  }
+
+  /** @type {(stack: Stack, block: number) => boolean} */
+  isActive(stack, block) {
+    const { beat } = this;
+    if (beat?.stack !== stack.name || beat.to <= beat.from) return false;
+    return block === Math.min(Math.floor(this.front), Math.ceil(beat.to) - 1);
+  }
+
+  /** @param {string} act a motion outside the blocks, whose progress this gives */
+  acted(act) {
+    return this.clock.progressOf((beat) => beat.act === act);
+  }
+
+  /** @param {Stack} stack has run this often, in words */
+  runs(stack) {
+    const { pass, beat } = this;
+    const writing = this.#isWriting(stack);
+    if (this.#isWaiting(stack) || (!writing && beat?.stack === stack.name)) return "";
+    if (writing && !pass.facts.causal) return pass.word("last_run");
+    if (!writing || (!beat && pass.bars.length === 1)) return pass.word("ran_once");
+    return beat ? pass.word("run_number", { run: this.step + 1 }) : pass.word("ran_times", { count: pass.bars.length });
+  }
+
+  /** @param {Point} chosenAt where the chosen candidate stands among the bars */
+  draw(chosenAt) {
+    const { pen, pass, layout, beat } = this;
+    const act = beat?.act;
+    // The encoder's work is over once the decoder starts.
+    const handedOver = beat?.stack === "decoder" || act === "handover" || act === "keys";
+    for (const stack of pass.stacks) {
+      const place = layout.stacks[stack.name];
+      if (place.left + place.width < 0) continue;
+      let opacity = stack === pass.first ? 1 : 1 - layout.closeUp;
+      if (act === "cut") opacity *= during(this.acted("cut"), 0.6, 1);
+      if (act === "result") opacity *= mix(1, 0.65, during(this.acted("result"), 0, 0.3));
+      const resting = handedOver && stack.name === "encoder" && this.focus?.stack !== "encoder";
+      const draw = () => pen.faded(resting ? 0.65 : opacity, () => drawStack(this, stack));
+      if (resting && place.left === 0)
+        pen.cached(JSON.stringify([place, pen.opacity, beat?.stack]), place.width + 12, draw);
+      else draw();
+      drawTokens(this, stack);
+    }
+    if (act === "result") drawResult(this, this.acted("result"), 1);
+    if (act === "handover") drawResult(this, 1, layout.closeUp ** 2);
+    if (layout.memory) drawMemory(this, layout.memory);
+    if (pass.bars.length && act !== "cut") pen.faded(1 - layout.closeUp, () => drawLoop(this, chosenAt));
+    for (const draw of this.onTop) draw();
+  }
 }

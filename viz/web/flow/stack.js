@@ -1,129 +1,101 @@
-// Draws one stack from the bottom up: its frames and titles, and in each block every lane as far as it has got.
-//
-// `scene.progress(stack, block, lane)` is 0 before the computation reaches the block, and 1 after it.
-import { DRAW, TITLE } from "./lanes.js";
+// Draws the encoder or the decoder from the bottom up: its frames and titles, and each token's way through its blocks.
+import { drawLane, TITLE } from "./blocks.js";
 import { rowY } from "./layout.js";
 import { during, mix } from "./motion.js";
+import { endsLayer } from "./pass.js";
 
-export function blockTitle(pass, stack, { type }) {
+/** @import { StackPlace } from "./layout.js" */
+/** @import { Block, Pass, Stack } from "./pass.js" */
+/** @import { Scene } from "./scene.js" */
+
+/** @type {(pass: Pass, stack: Stack, type: Block["type"]) => string} */
+export function blockTitle(pass, stack, type) {
   const { norm_place: norm, causal, positions } = pass.facts;
   if (type === "input")
     return pass.word(["sinusoidal", "learned"].includes(positions) ? "block_input" : "block_embedding");
   if (type === "add") return pass.word(norm === "post" ? "block_add_norm" : "block_add");
   const title = pass.word(type === "self" && stack.name === "decoder" && causal ? "block_masked" : `block_${type}`);
   const hasOwnNorm = ["pre", "both", "update"].includes(norm) && ["self", "cross", "ffn"].includes(type);
-  return hasOwnNorm ? pass.word(`norm_${norm}`, { block: title }) : title;
+  return hasOwnNorm ? pass.word(`norm_${norm}`, { block: title, norm: pass.word("block_norm") }) : title;
 }
 
+/** @type {(scene: Scene, stack: Stack, place: StackPlace) => void} */
 function drawLayerFrames({ pen }, stack, place) {
-  const size = stack.blocks.findLastIndex((block) => block.endsLayer) / stack.layers;
+  const size = stack.blocks.findIndex(endsLayer);
   for (let layer = 0; layer < stack.layers; layer++) {
     const { bottom } = place.blocks[1 + layer * size];
     const { top, open, row } = place.blocks[(layer + 1) * size];
     const tall = bottom - top;
+    const edge = 0.3 + 0.2 * open;
     if (tall > 9)
-      pen.box(place.left + 1, top - 2, place.width - 1, tall + 4, {
-        colour: "grey",
-        fill: 0.07,
-        edge: 0.3 + 0.2 * open,
-        radius: 7,
-      });
+      pen.box([place.left + 1, top - 2, place.width - 1, tall + 4], { colour: "grey", fill: 0.07, edge, radius: 7 });
     const y = mix((top + bottom) / 2, top + 9, open); // the lines from the memory cross an open layer's middle
-    if (tall + row >= 13 || layer % 5 === 4)
-      pen.text(String(layer), place.left + mix(11, 8, open), y, { size: 13, colour: "quiet" });
+    const named = tall + row >= 13 || layer % 5 === 4;
+    if (named) pen.text(String(layer), [place.left + mix(11, 8, open), y], { size: 13, colour: "quiet" });
   }
 }
 
-function drawBlockFrame(scene, stack, place, i) {
-  const { pen } = scene;
+/** @type {(scene: Scene, stack: Stack, place: StackPlace, i: number) => void} */
+function drawBlock(scene, stack, place, i) {
+  const { pen, pass } = scene;
   const block = stack.blocks[i];
   const { top, bottom, open } = place.blocks[i];
+  const [width, height] = [place.right - place.inner, bottom - top];
   const active = scene.isActive(stack, i);
   const reached = active || scene.progress(stack, i, 0) > 0;
-  const style = {
-    colour: block.type,
-    fill: reached ? 0.13 : 0.05,
-    edge: reached ? 0.55 : 0.35,
-    radius: Math.min(5, (bottom - top) / 2),
-  };
-  if (bottom - top < 8)
-    pen.rectangle(place.inner, top, place.right - place.inner, bottom - top, block.type, reached ? 0.3 : 0.1);
-  else
-    pen.box(
-      place.inner,
-      top,
-      place.right - place.inner,
-      bottom - top,
-      active ? { ...style, fill: 0.18, edge: 1, thickness: 2 } : style,
-    );
+  let style = reached ? { fill: 0.13, edge: 0.55, thickness: 1 } : { fill: 0.05, edge: 0.35, thickness: 1 };
+  if (active) style = { fill: 0.18, edge: 1, thickness: 2 };
+  if (height < 8) pen.rectangle([place.inner, top, width, height], block.type, reached ? 0.3 : 0.1);
+  else pen.box([place.inner, top, width, height], { ...style, colour: block.type, radius: Math.min(5, height / 2) });
+
   if (block.type === "add" && open > 0.5) {
-    // the residual connection
-    const [from, to] = [rowY(place, i - 2), (top + bottom) / 2];
-    const x = place.inner - 7;
-    pen.wire(
-      [
-        [place.inner + 2, from],
-        [x, from],
-        [x, to],
-        [place.inner - 1, to],
-      ],
-      { colour: active ? "add" : "grey", thickness: active ? 2.5 : 1, head: 4, opacity: open },
-    );
+    const [x, from, to] = [place.inner - 7, rowY(place, i - 2), (top + bottom) / 2];
+    /** @type {import("./motion.js").Point[]} */
+    const residual = [
+      [place.inner + 2, from],
+      [x, from],
+      [x, to],
+      [place.inner - 1, to],
+    ];
+    pen.arrow(residual, { colour: active ? "add" : "grey", thickness: active ? 2.5 : 1, head: 4, opacity: open });
   }
-}
 
-function drawTitle(scene, stack, place, i) {
-  const block = stack.blocks[i];
-  const { top, bottom, open } = place.blocks[i];
   const shown = block.type === "input" ? 1 : during(open, 0.6, 1);
-  const reached = scene.isActive(stack, i) || scene.progress(stack, i, 0) > 0;
-  const opens = block.kind && block.layer < scene.pass.openable(block.kind);
-  const title = blockTitle(scene.pass, stack, block) + (opens ? " ⊕" : "");
-  const y = top + Math.min(bottom - top, TITLE + 2) / 2;
-  const style = {
-    size: 14,
+  if (!shown || height < 12) return;
+  const title = blockTitle(pass, stack, block.type) + (pass.canOpen(block) ? " ⊕" : "");
+  pen.text(title, [place.inner + width / 2, top + Math.min(height, TITLE + 2) / 2], {
     bold: block.type !== "add",
-    opacity: shown * (reached ? 0.95 : 0.5),
-    room: place.right - place.inner - 4,
-  };
-  if (shown) scene.pen.text(title, (place.inner + place.right) / 2, y, style);
+    colour: reached ? "ink" : "quiet",
+    opacity: shown,
+    room: width - 4,
+  });
 }
 
+/** @type {(scene: Scene, stack: Stack) => void} */
 export function drawStack(scene, stack) {
-  const { pen, pass, focus } = scene;
-  const place = scene.layout[stack.name];
+  const { pen, pass, focus, layout } = scene;
+  const place = layout.stacks[stack.name];
   const { lanes } = place.tokens;
   drawLayerFrames(scene, stack, place);
   if (focus?.stack === stack.name) {
-    const width = place.strip + 6;
-    const top = rowY(place, stack.blocks.length - 1) - 7;
-    pen.box(lanes[focus.lane] - width / 2, top, width, place.bottom - top + 4, {
-      colour: "query",
-      fill: 0.12,
-      edge: 0.45,
-      radius: 4,
-    });
+    const [width, top] = [place.strip + 6, Math.max(rowY(place, stack.blocks.length - 1) - 7, place.top + 22)];
+    const left = lanes[focus.lane] - width / 2;
+    pen.box([left, top, width, place.bottom - top + 4], { colour: "query", fill: 0.12, edge: 0.45, radius: 4 });
   }
-  stack.blocks.forEach((_, i) => drawBlockFrame(scene, stack, place, i));
-  stack.blocks.forEach((_, i) => drawTitle(scene, stack, place, i));
-  stack.blocks.forEach((block, i) => {
-    for (let lane = 0; lane < lanes.length; lane++) {
+  for (const i of stack.blocks.keys()) drawBlock(scene, stack, place, i);
+  for (const i of stack.blocks.keys()) {
+    for (const lane of lanes.keys()) {
       const progress = scene.progress(stack, i, lane);
-      if (progress === 0) continue;
-      DRAW[block.type]?.(scene, stack, place, i, lane, progress);
-      const { top, open } = place.blocks[i];
-      if (block.type !== "add" && block.update && open > 0.5 && scene.progress(stack, i + 1, lane) === 0) {
-        pen.strip(pass.row(block.update, lane), [lanes[lane], top + TITLE + 6], place.strip, 9, {
-          opacity: during(progress, 0.88, 1),
-        });
-      }
+      if (progress > 0) drawLane(scene, { stack, place, i, lane, progress });
     }
-  });
+  }
+
   const heading = pass.word(stack.name);
-  pen.text(heading, place.left + 2, place.top + 11, { size: 17, bold: true, align: "left" });
   const layers = pass.word(stack.layers === 1 ? "one_layer" : "layers", { count: stack.layers });
-  const note = [scene.layout.narrow ? "" : layers, scene.runs(stack)].filter(Boolean).join(" · ");
-  pen.text(note, place.left + 10 + pen.measure(heading, 17, true), place.top + 11.5, {
+  const notes = layout.narrow ? [scene.runs(stack)] : [layers, scene.runs(stack)];
+  const after = 10 + pen.measure(heading, 17, true);
+  pen.text(heading, [place.left + 2, place.top + 11], { size: 17, bold: true, align: "left" });
+  pen.text(notes.filter(Boolean).join(" · "), [place.left + after, place.top + 11.5], {
     colour: "quiet",
     align: "left",
   });

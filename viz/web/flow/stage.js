@@ -1,179 +1,125 @@
-// The canvas, the caption and the camera: turns the state of `flow.js` into one frame.
-import { fillBlanks, stackOf } from "./data.js";
-import { layOutHead } from "./head.js";
-import { layOut, NARROW } from "./layout.js";
-import { blend, clamp, during, ease } from "./motion.js";
-import { Pen } from "./canvas.js";
-import { prefersStill } from "./player.js";
-import { drawScene, sceneAt } from "./scene.js";
-import { headTargets, headToolbar, pictureTargets } from "./targets.js";
-import { drawWorksheet } from "./worksheet.js";
-import { html } from "../common/shared.js";
+// The flow on the page: sizes the canvas to the window, and keeps the caption and the buttons in step with each frame.
+import { findAll, html, theme } from "../common/shared.js";
+import { headButtons, headToolbar, modelButtons } from "./buttons.js";
+import { Camera, captionOf, poseOf } from "./camera.js";
+import { CanvasSurface } from "./canvas.js";
+import { captionNodes } from "./caption.js";
+import { layOutHead } from "./head-layout.js";
+import { NARROW } from "./layout.js";
+import { clamp } from "./motion.js";
+import { Pen } from "./shapes.js";
+import { TextLayer } from "./svg.js";
 
-const CAMERA_SECONDS = 0.7;
-const OPENING_SECONDS = 0.45;
+/** @import { Actions } from "./buttons.js" */
+/** @import { ShowSide, State } from "./camera.js" */
+/** @import { Pass } from "./pass.js" */
+
 const USUAL = { width: 1040, height: 560 }; // a larger window gets the same picture, enlarged
-
-/** In a caption, [key:words] takes that colour. Tokens are filled in afterwards, so they stay text. */
-function captionNodes(text, blanks) {
-  return text.split(/(\[\w+:.*?\])/).map((part) => {
-    const [, colour, words] = part.match(/^\[(\w+):(.*)\]$/) ?? [];
-    return colour ? html("bdi", { class: colour }, fillBlanks(words, blanks)) : fillBlanks(part, blanks);
-  });
-}
+const PHONE = { least: 560, most: 720, above: 52 }; // heights; the page's own bar takes some of the screen
+const SAVE_BUTTONS = 26; // the height of the row below
 
 export class Stage {
-  constructor(pass, scale, side, actions) {
-    Object.assign(this, { pass, side, actions, travelled: 1, unfolded: 0 });
-    this.pen = new Pen(html("canvas", { role: "img", "aria-label": pass.word("picture") }), scale);
-    this.caption = html("p", { class: "lab-flow-caption", "aria-live": "polite" });
-    this.targets = html("div", { class: "lab-flow-targets" });
+  /** The width that it was last fitted to. */
+  fitted = 0;
+  canvas = html("canvas", { role: "img" });
+  caption = html("p", { class: "lab-flow-caption", "aria-live": "polite" });
+  #buttons = html("div", { class: "lab-flow-targets" });
+  #textLayer = new TextLayer();
+  /** @type {{camera: Camera, surface: CanvasSurface} | undefined} */
+  #view;
+  #said = "";
+  #buttonsFor = "";
+
+  /**
+   * @param {Pass} pass
+   * @param {{node: HTMLElement, show: ShowSide}} side
+   * @param {Actions} actions
+   */
+  constructor(pass, side, actions) {
+    this.pass = pass;
+    this.side = side;
+    this.actions = actions;
+    this.canvas.ariaLabel = pass.word("picture");
     this.turn = html("button", { type: "button", class: "lab-flow-turn", click: actions.turn });
-    this.node = html(
-      "div",
-      { class: "lab-flow-stage" },
-      this.pen.canvas,
-      side.node,
-      this.targets,
-      pass.translates ? this.turn : "",
-    );
     // A token's button may be replaced under the pointer, and then never hears that it has left.
-    this.node.addEventListener("pointerover", ({ target }) => target.matches(".token") || actions.point(undefined));
+    const pointerover = (/** @type {{target: Element}} */ { target }) =>
+      target.matches(".token") || actions.point(undefined);
+    const layers = [this.canvas, this.#textLayer.node, this.#buttons, side.node, pass.translates ? this.turn : ""];
+    this.node = html("div", { class: "lab-flow-stage", pointerover }, ...layers);
   }
 
-  /** Fills the window from the top of `frame` down. */
-  fit(frame) {
-    this.fitted = frame.clientWidth;
-    const narrow = frame.clientWidth < NARROW;
-    let top = frame.getBoundingClientRect().top;
-    for (let node = frame; node; node = node.parentElement) top += node.scrollTop;
-    const reserved = parseFloat(getComputedStyle(frame).getPropertyValue("--lab-reserved-bottom")) || 16;
-    const height = clamp(
-      innerHeight - top - reserved,
-      USUAL.height - 20,
-      Math.max(frame.clientWidth * 0.62, USUAL.height),
-    );
-    this.zoom = narrow ? 1 : Math.max(Math.min(frame.clientWidth / USUAL.width, height / USUAL.height), 1);
-    frame.classList.toggle("narrow", narrow);
-    frame.style.setProperty("--zoom", this.zoom);
-    frame.style.height = narrow ? "" : `${height}px`;
-    [this.width, this.height] = [this.node.clientWidth / this.zoom, this.node.clientHeight / this.zoom];
-    this.pen.resize(this.width, this.height, this.zoom);
-    this.layout = this.pose = this.targeted = undefined;
+  /** @param {HTMLElement} whole fills the window from its top down; on a phone, one screen */
+  fit(whole) {
+    this.fitted = whole.clientWidth;
+    const narrow = this.fitted < NARROW;
+    let top = whole.getBoundingClientRect().top;
+    for (let node = whole.parentElement; node; node = node.parentElement) top += node.scrollTop;
+    const reserved = parseFloat(getComputedStyle(whole).getPropertyValue("--lab-reserved-bottom")) || SAVE_BUTTONS;
+    const tall = narrow
+      ? clamp(innerHeight - PHONE.above, PHONE.least, PHONE.most)
+      : clamp(innerHeight - top - reserved, USUAL.height - 20, Math.max(this.fitted * 0.62, USUAL.height));
+    const zoom = narrow ? 1 : Math.max(Math.min(this.fitted / USUAL.width, tall / USUAL.height), 1);
+    whole.classList.toggle("narrow", narrow);
+    whole.style.setProperty("--zoom", `${zoom}`);
+    whole.style.height = `${tall}px`;
+
+    const [width, height] = [this.node.clientWidth / zoom, this.node.clientHeight / zoom];
+    const [scale, look] = [zoom * devicePixelRatio, theme(whole)];
+    Object.assign(this.canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
+    this.#textLayer.node.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    const surface = new CanvasSurface(this.canvas, { scale, family: look.family, textLayer: this.#textLayer });
+    /** @type {ShowSide} */
+    const showSide = (state) => {
+      const [x, y] = this.side.show(state);
+      return [x / zoom, y / zoom];
+    };
+    const camera = new Camera(new Pen(surface, look, this.pass.scale), this.pass, { width, height, showSide });
+    this.#view = { camera, surface };
+    this.#buttonsFor = "";
   }
 
-  /** Moves the layout on towards the one for `pose`. */
-  follow(pose, seconds) {
-    if (JSON.stringify(pose) !== this.pose) {
-      this.pose = JSON.stringify(pose);
-      [this.from, this.to] = [this.layout, layOut(this.pen, this.pass, pose, this.width, this.height)];
-      this.travelled = this.from && !prefersStill() ? 0 : 1;
-    }
-    this.travelled = Math.min(this.travelled + seconds / CAMERA_SECONDS, 1);
-    this.layout = this.travelled < 1 ? blend(this.from, this.to, ease(this.travelled)) : this.to;
-  }
-
-  say(key, blanks = {}) {
-    const said = key + JSON.stringify(blanks);
-    if (said !== this.said) this.caption.replaceChildren(...captionNodes(this.pass.wording(key), blanks));
-    this.said = said;
-  }
-
-  /** Rebuilds the buttons when `key` changes. A keyboard keeps its place among them. */
-  layTargets(key, make) {
-    if (key === this.targeted) return;
-    this.targeted = key;
-    const focused = this.targets.contains(document.activeElement) && document.activeElement.ariaLabel;
-    this.targets.replaceChildren(...make());
-    if (focused === false) return;
-    const same = [...this.targets.querySelectorAll("[aria-label]")].find((node) => node.ariaLabel === focused);
-    (same ?? this.node.parentElement).focus({ preventScroll: true });
-  }
-
-  drawPicture(state) {
-    const { pass, pen, layout, side } = this;
-    const { beat, progress } = state.clock.moment;
-    const pointed = state.pointed ?? state.pinned;
-    const pointedStep = pass.bars.findIndex(
-      ({ position }) => pointed?.stack === pass.last.name && position === pointed.lane,
-    );
-    const scene = sceneAt(
-      pass,
-      state.clock.beats,
-      { beat, progress },
-      pointed,
-      pointedStep < 0 ? pass.facts.resting_step : pointedStep,
-    );
-    let written = beat ? scene.step : pass.bars.length;
-    if (beat?.act === "drop" || beat?.act === "end") written += 1;
-    side.show(scene.step, state.temperature, scene.barsGrown, written);
-    side.node.style.opacity = (1 - layout.closeUp) ** 3 * (1 - this.unfolded) * during(scene.acted("cut"), 0.6, 1);
-    side.node.inert = layout.closeUp > 0.5 || Boolean(state.opened);
-    if (this.unfolded < 1)
-      pen.faded(1 - this.unfolded, () =>
-        drawScene(
-          pen,
-          layout,
-          scene,
-          side.chosenAt().map((px) => px / this.zoom),
-        ),
-      );
-    if (state.opened) return;
-    if (beat) this.say(beat.caption, beat.blanks);
-    else if (pointed) this.say(`path_${pointed.stack}`, { token: pass.stacks[pointed.stack].labels[pointed.lane] });
-    else this.say("finished");
-    this.layTargets(this.pose, () => pictureTargets(pass, this.to, this.actions));
-  }
-
-  /** The block grows from its place in the stack until it fills the stage. */
-  drawOpened({ opened, headClock }) {
-    const { pass, pen, layout, width, height } = this;
-    const { kind, layer } = (this.lastOpened = opened ?? this.lastOpened);
-    const stack = pass.stacks[stackOf(kind)];
-    const index = stack.blocks.findIndex((block) => block.kind === kind && block.layer === layer);
-    const { inner, right, blocks } = layout[stack.name];
-    const { top, bottom } = blocks[index];
-    const box = blend([inner, top, right - inner, bottom - top], [1, 1, width - 2, height - 2], ease(this.unfolded));
-    pen.box(...box, {
-      colour: stack.blocks[index].type,
-      solid: this.unfolded,
-      fill: 0.05,
-      edge: 0.9,
-      thickness: 2,
-      radius: 8,
-    });
-    if (!opened) return;
-
-    const { beat, progress } = headClock.moment;
-    const place = layOutHead(pass, opened, width, height);
-    function done(name) {
-      const asked = headClock.beats.find((each) => each.name === name);
-      if (!asked) return 0;
-      if (asked === beat) return progress;
-      return !beat || asked.start < beat.start ? 1 : 0;
-    }
-    pen.faded(during(this.unfolded, 0.8, 1), () => drawWorksheet(pen, pass, opened, place, headClock.beats, done));
-    this.say(beat?.caption ?? "head_finished", headClock.beats[0].blanks);
-    this.layTargets(JSON.stringify(opened), () => [
-      headToolbar(pass, opened, this.actions),
-      ...headTargets(pass, opened, place, this.actions.choose),
-    ]);
-  }
-
-  /** Draws the frame that comes `seconds` after the last, and says whether the camera is still moving. */
+  /**
+   * Draws the frame that comes `seconds` after the last, and says whether the camera is still moving.
+   * @type {(state: State, seconds: number) => boolean}
+   */
   draw(state, seconds) {
-    const wanted = state.opened ? 1 : 0;
-    const step = prefersStill() || !this.layout ? 1 : seconds / OPENING_SECONDS;
-    this.unfolded += clamp(wanted - this.unfolded, -step, step);
-    const pose = { ...(state.clock.moment.beat?.pose ?? state.restingPose), ...state.unfolded };
-    this.follow(pose, seconds);
-    this.turn.hidden = Boolean(state.opened || state.clock.playing);
-    const other = pose.closeUp ? `${this.pass.word("decoder")} ›` : `‹ ${this.pass.word("encoder")}`;
+    if (!this.#view) return false;
+    const { camera, surface } = this.#view;
+    const { pass, actions } = this;
+    surface.clear();
+    const { moving, layout } = camera.draw(state, seconds);
+    this.#textLayer.endFrame();
+    Object.assign(this.canvas, { marks: camera.pen.marks });
+
+    const { caption, blanks } = captionOf(pass, state);
+    const said = caption + JSON.stringify(blanks);
+    if (said !== this.#said) this.caption.replaceChildren(...captionNodes(pass, caption, blanks));
+    this.#said = said;
+
+    const [pose, block] = [poseOf(pass, state), state.opened?.block];
+    this.#layButtons(JSON.stringify(block ?? pose), () => {
+      if (!block) return modelButtons(pass, layout, actions);
+      const place = layOutHead(camera, block, camera.width, camera.height);
+      return [headToolbar(pass, block, actions), ...headButtons(pass, block, place, actions)];
+    });
+    const other = pose.closeUp ? `${pass.word("decoder")} ›` : `‹ ${pass.word("encoder")}`;
     if (this.turn.textContent !== other) this.turn.textContent = other;
+    this.turn.hidden = Boolean(block) || state.film.playing;
     this.turn.classList.toggle("onward", pose.closeUp);
-    this.pen.clear();
-    this.drawPicture(state);
-    if (this.unfolded > 0) this.drawOpened(state);
-    return this.travelled < 1 || this.unfolded !== wanted;
+    return moving;
+  }
+
+  /**
+   * Makes the buttons anew when `key` changes. A keyboard keeps its place among them.
+   * @type {(key: string, make: () => HTMLElement[]) => void}
+   */
+  #layButtons(key, make) {
+    if (key === this.#buttonsFor) return;
+    this.#buttonsFor = key;
+    const focused = this.#buttons.contains(document.activeElement) ? document.activeElement : null;
+    this.#buttons.replaceChildren(...make());
+    if (!focused) return;
+    const same = findAll(this.#buttons, "[aria-label]").find((node) => node.ariaLabel === focused.ariaLabel);
+    (same ?? this.node.parentElement)?.focus({ preventScroll: true });
   }
 }
