@@ -5,21 +5,49 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from attention_lab.viz.figures.style import SEQUENTIAL
+from attention_lab.viz.lessons.common.course import HOME, PAGES
+from attention_lab.viz.texts import table
 from benchmarks import harness
 from tests.conftest import lacking
 
 expect.set_options(timeout=30_000)
 
-_SETTLED = """() => document.querySelector("[data-testid=stPageLink], .lab-lecture")
-  && document.querySelector(".st-key-top textarea")
+SETTLED = """() => (document.querySelector(".lab-lecture")
+  || document.querySelector(".st-key-top textarea")
+    && (document.querySelector("[data-testid=stPageLink]") || location.search.includes("embed=")))
   && document.querySelector("[data-test-script-state=notRunning]")
   && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
   && !document.querySelector("[data-loading], .stProgress")
   && [...document.querySelectorAll("[class*=st-key-view-]")].every((v) => v.querySelector(".lab"))
   && !document.querySelector(".lab-figure:not([data-title])")
   && !document.querySelector(".lab-explorer:not([data-opened])")"""
+
+VISIT = """(address) => {
+  History.prototype.pushState.call(history, {}, "", address);
+  dispatchEvent(new PopStateEvent("popstate"));
+}"""
+
+# An action may reach the server only after a frame or a short timer. `timersDone` waits for those
+# that are set, and for any that they set in turn.
+_WATCH_TIMERS = """(() => {
+  const [set, clear, pending] = [setTimeout, clearTimeout, new Set()];
+  window.setTimeout = (action, delay, ...values) => {
+    const id = set(() => { pending.delete(id); action(...values); }, delay);
+    if (!(delay > 500)) pending.add(id);
+    return id;
+  };
+  window.clearTimeout = (id) => { pending.delete(id); clear(id); };
+  window.timersDone = async () => {
+    for (let round = 0; round < 3; round++) {
+      const waiting = [...pending];
+      do await new Promise(requestAnimationFrame); while (waiting.some((id) => pending.has(id)));
+    }
+  };
+})()"""
 
 # Points at every cell of a map in turn, and reads the number that it shows.
 _EVERY_CELL = """(map, [rows, columns]) => {
@@ -32,6 +60,15 @@ _EVERY_CELL = """(map, [rows, columns]) => {
   };
   return [...Array(rows).keys()].map((q) => [...Array(columns).keys()].map((k) => read(q, k)));
 }"""
+
+
+PATHS = {name: "" if name == HOME else name for name in PAGES}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+
+
+def title(page, language="en"):
+    """As the sidebar has it."""
+    return table(language, page)["title"]
 
 
 def thumbnail(layer, head):
@@ -63,9 +100,27 @@ class Tab:
         self.errors, self.outside, self.sent = [], [], []
         context.route(self._is_outside, self._refuse)
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
-        self.page.on(
-            "websocket", lambda ws: ws.on("framesent", lambda data: self.sent.append(data))
-        )
+        self.page.on("websocket", self._watch)
+        self.page.add_init_script(_WATCH_TIMERS)
+        self._socket, self._run = None, "ended"  # or "asked for", or "begun"
+
+    def _watch(self, socket):
+        def sent(data):
+            self.sent.append(data)
+            if BackMsg.FromString(data).HasField("rerun_script"):
+                self._run = "asked for"
+
+        def received(data):
+            message = ForwardMsg.FromString(data)
+            if message.HasField("new_session"):
+                self._run = "begun"
+            elif message.HasField("script_finished") and self._run == "begun":
+                if message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+                    self._run = "ended"
+
+        self._socket = socket
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
 
     @staticmethod
     def _is_outside(url):
@@ -79,11 +134,26 @@ class Tab:
         self.page.goto(f"{self.url}/{path}?{urlencode(query)}")
         return self.settle()
 
+    def visit(self, path="", **query):
+        """As `open`, but in the app that is already loaded, which is far quicker."""
+        if self._socket is None:
+            return self.open(path, **query)
+        self.page.evaluate(VISIT, f"{self.url}/{path}?{urlencode(query)}")
+        return self.settle()
+
     def settle(self):
-        for _ in range(2):  # a rerun may not have begun at the first look
-            self.page.wait_for_timeout(300)
-            self.page.wait_for_function(_SETTLED, timeout=120_000)
-        return self.page
+        """Wait until the server has answered all that the page has asked, and that is drawn."""
+        self.page.evaluate("timersDone()")
+        while True:
+            while self._run != "ended" and not self._socket.is_closed():
+                self._socket.wait_for_event("framereceived", timeout=120_000)
+            self.page.evaluate("timersDone()")
+            self.page.wait_for_function(SETTLED, timeout=120_000)
+            self.page.evaluate("timersDone()")
+            if self._socket.is_closed():
+                raise ConnectionError("the page has lost its server")
+            if self._run == "ended" and self.page.evaluate(f"Boolean(({SETTLED})())"):
+                return self.page
 
     def type(self, label, text):
         self.page.get_by_label(label, exact=True).fill(text)
@@ -99,8 +169,10 @@ class Tab:
         self.page.get_by_role("option", name=option).click()
         self.settle()
 
-    def go(self, title):
-        self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
+    def go(self, page):
+        """Through the sidebar. `page` is a page's name or its title."""
+        label = title(page) if page in PAGES else page
+        self.page.get_by_test_id("stSidebarNav").get_by_text(label, exact=True).click()
         self.settle()
 
     def plot(self, name):
@@ -150,7 +222,7 @@ class Tab:
     def without_the_server(self):
         before = len(self.sent)
         yield
-        self.page.wait_for_timeout(300)
+        self.page.evaluate("timersDone()")
         assert len(self.sent) == before
 
 

@@ -1,5 +1,5 @@
 // What Streamlit's own page does not do by itself. It relies on that page's markup.
-import { find } from "../common/shared.js";
+import { afterPaint, find } from "../common/shared.js";
 
 const ITS_OWN_WORDS = [
   "[role=menu]",
@@ -39,6 +39,19 @@ export function adaptStreamlit({ paths, embedded }) {
   whenApp("data-test-connection-state", "CONNECTED", () => dispatchEvent(new PopStateEvent("popstate")));
   if (!embedded) shareTheme(paths); // a frame on another site may be refused storage
   addEventListener("click", closeSidebarOnPhones, true);
+  afterEachRun(() => afterPaint(announceSliderValues));
+  for (const type of ["focusin", "input"]) addEventListener(type, () => afterPaint(announceSliderValues));
+}
+
+/** A slider over a few values counts its stops, and would announce 10 where it shows 1024. */
+function announceSliderValues() {
+  for (const slider of document.querySelectorAll("[data-testid=stSlider]")) {
+    const [lowest, highest] = slider.querySelector("[data-testid=stSliderTickBar]")?.children ?? [];
+    const now = slider.querySelector("[data-testid=stSliderThumbValue]");
+    for (const [name, label] of Object.entries({ valuemin: lowest, valuemax: highest, valuenow: now })) {
+      if (label?.textContent) slider.querySelector("input")?.setAttribute(`aria-${name}`, label.textContent);
+    }
+  }
 }
 
 /**
