@@ -13,7 +13,7 @@ import streamlit as st
 from cachetools import LRUCache
 
 from ..lessons.common.elements import INPUT, Recording, written
-from .private_streamlit import went_through_history
+from .private_streamlit import browser_has_widgets, went_through_history
 
 # The shell reads these itself. They hold on every page, and no lesson sees them.
 OF_THE_SHELL = {"lang", "model", "lecture", "reveal", "room_text", "room_model"}
@@ -49,7 +49,7 @@ class Choices:
     def learn(self, recording: Recording) -> None:
         """Take in what the current view has declared about its choices."""
         if "text" in recording.used:
-            self._kept["", "text"] = recording.used["text"]
+            self._kept.setdefault(("", "text"), recording.used["text"])
         for name, its in recording.rules.items():
             self._reset_by[self.page, name] = its.get("reset_by", ())
             if its.get("shared"):
@@ -108,7 +108,7 @@ class Choices:
             self._take(url, dropping=[name for owner, name in self._kept if owner in ("", page)])
         elif not self._touched and not same_page:
             self._take(url)
-        elif not self._touched and url != self._url:  # after a click the URL may lag behind
+        elif url != self._url and not browser_has_widgets():  # a drawn page's URL may lag behind
             self._take(url, dropping=self._url.keys() - {"lang"})
         self._url, self._touched = url, False
 

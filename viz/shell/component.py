@@ -1,6 +1,6 @@
 """The one Streamlit component, through which all data reaches `web/shell/component.js`."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.components import v2
 
 from ..lessons.common.course import PAGES
-from . import choices, static_files
+from . import choices, private_streamlit, static_files
 
 _LOADER = """export default async (component) =>
   (await import(new URL("{folder}/shell/component.js", document.baseURI))).default(component)"""
@@ -21,8 +21,8 @@ class _Sent(msgspec.Struct):
 
     mark: str  # of the sentence and the model that it was showing
     choices: Chosen  # by their names in the URL
-    page: str | None = None  # where a link in a figure leads
-    there: Chosen = {}  # that link's choices
+    page: str | None = None  # where a link leads
+    there: Chosen | None = None  # that link's choices; with None the page stays as it was left
 
 
 @cache
@@ -33,21 +33,25 @@ def _component() -> Any:
 
 def mount(key: str, data: bytes) -> None:
     """Only bytes: for any other data Streamlit would load pandas, which takes 70 MB."""
-    _component()(key=key, data=data, on_choices_change=lambda: _take(st.session_state[key]))
+    _component()(key=key, data=data, on_choices_change=partial(_take, key))
 
 
 def mount_figure(name: str, payload: bytes) -> None:
     mount(f"view-{name}", payload + choices.of_visitor().input_mark().encode())
 
 
-def _take(state: dict[str, object]) -> None:
+@private_streamlit.uninterrupted()
+def _take(key: str) -> None:
     try:
-        sent, chosen = msgspec.convert(state.get("choices"), _Sent), choices.of_visitor()
+        sent = msgspec.convert(st.session_state[key].get("choices"), _Sent)
     except msgspec.ValidationError:
         return
+    chosen = choices.of_visitor()
     chosen.put(chosen.still_valid(sent.choices, sent.mark))
-    if sent.page in PAGES:
+    if sent.page not in PAGES:
+        return
+    if sent.there is not None:
         there = chosen.still_valid(sent.there, sent.mark)
         chosen.start_afresh(sent.page)
         chosen.put(there, sent.page)
-        st.session_state["go_to"] = sent.page
+    st.session_state["go_to"] = sent.page

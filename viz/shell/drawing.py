@@ -97,6 +97,7 @@ def _upload(upload: Upload) -> None:
     uploads = st.session_state.get("uploads", 0)
     key = f"upload-{upload.name}-{uploads}"
 
+    @private_streamlit.uninterrupted()
     def take_file() -> None:
         if file := st.session_state[key]:
             choices.of_visitor().put({upload.name: UploadedFile(file.name, file.getvalue())})
@@ -118,6 +119,7 @@ def notice_html(text: str, kind: str = "") -> str:
     return tag("p", text, class_=f"lab-notice {kind}", role="alert")
 
 
+@private_streamlit.uninterrupted()
 def _press(button: Button) -> None:
     choices.of_visitor().put(button.choices, button.page)
     st.session_state["go_to"] = button.page

@@ -10,7 +10,17 @@ from ..figures.markup import Markup, annotated, tag
 from ..lessons.common.elements import Button, Control, Element, Recording
 from ..lessons.common.recorder import paragraph
 from ..texts import Words
-from . import choices, drawing, lecture, models, progress, sharing, teachers, widgets
+from . import (
+    choices,
+    drawing,
+    lecture,
+    models,
+    private_streamlit,
+    progress,
+    sharing,
+    teachers,
+    widgets,
+)
 from .drawing import Painter
 from .runner.messages import ModelName, Request, WorkerLost
 
@@ -148,6 +158,7 @@ def _footer(recording: Recording, painter: Painter, controls: dict[str, Control]
         st.html(tag("details", summary, Markup(recording.code), class_="lab-details"))
 
 
+@private_streamlit.uninterrupted()
 def _try(button: Button, controls: dict[str, Control]) -> None:
     """The prompts were written for a page on which nothing else has been changed."""
     visitors_choices = choices.of_visitor()

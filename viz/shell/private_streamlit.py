@@ -4,6 +4,8 @@
 """
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import streamlit as st
 from streamlit import runtime
@@ -30,6 +32,25 @@ def is_connected(session: str) -> bool:
 def went_through_history() -> bool:
     """By Back or Forward, or by a link that `web/shell/history.js` followed in the same way."""
     return _context().is_history_navigation
+
+
+def browser_has_widgets() -> bool:
+    """Whether this run was asked for by a page that is already drawn."""
+    return bool(_context().session_state._state._new_widget_state.states)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """For a callback. A newer click would stop it at any use of `st.session_state`.
+
+    Streamlit then takes the widget's new value as known, so what the visitor typed would be lost.
+    """
+    attributes = vars(_context().session_state)
+    may_stop, attributes["_yield_callback"] = attributes["_yield_callback"], lambda: None
+    try:
+        yield
+    finally:
+        attributes["_yield_callback"] = may_stop
 
 
 def free_upload(file_id: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from ..lessons.common.elements import Control
-from . import choices
+from . import choices, private_streamlit
 
 _SLIDER_WIDTH = 150
 
@@ -20,11 +20,15 @@ class _Widget:
 
 def draw(control: Control) -> None:
     key = _key(control)
+    known = control.value
 
+    @private_streamlit.uninterrupted()
     def changed() -> None:
-        choices.of_visitor().put(
-            {control.name: st.session_state[key], **dict.fromkeys(control.resets)}
-        )
+        """If one click overtakes another, this may be called for a widget that is unchanged."""
+        nonlocal known
+        if (value := st.session_state[key]) != known:
+            known = value
+            choices.of_visitor().put({control.name: value, **dict.fromkeys(control.resets)})
 
     _DRAW[control.kind](control, key=key, on_change=changed)
 

@@ -89,7 +89,7 @@ class Shown:
     def tables(self):
         """Each table as rows of texts."""
         return [
-            [list(map(plain, re.findall("<t[hd]>(.*?)</t[hd]>", row))) for row in rows]
+            [list(map(plain, re.findall("<t[hd][^>]*>(.*?)</t[hd]>", row))) for row in rows]
             for rows in (re.findall("<tr>(.*?)</tr>", t) for t in self._all("<table>(.*?)</table>"))
         ]
 

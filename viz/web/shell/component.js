@@ -5,7 +5,7 @@ import { forgetRemembered, keepHistoryTidy, openInNewTab, takeRemembered } from 
 import { listenForClicker } from "./lecture.js";
 import { pointOutResults } from "./results.js";
 import { adaptStreamlit, mainArea, speak } from "./streamlit.js";
-import { listenForEnter } from "./typing.js";
+import { keepTypedOnLeaving, listenForEnter } from "./typing.js";
 
 /** @typedef {import("../common/main.js").Choices} Choices */
 
@@ -29,18 +29,18 @@ setPlotlyAddress(new URL("../plotly.js", import.meta.url).href);
 
 /** @type {Settings} */
 let settings;
-/** @type {() => void} */
+/** @type {(link?: {page: string}) => void} */
 let tellServer;
 let shownMark = "";
 
 /** @param {{data: Uint8Array<ArrayBuffer>, parentElement: HTMLElement, setTriggerValue: (name: string, value: object) => void}} component */
 export default function ({ data, parentElement, setTriggerValue }) {
-  /** @type {(choices: Choices, link?: {page: string, there: Choices}) => void} */
+  /** @type {(choices: Choices, link?: {page: string, there?: Choices}) => void} */
   const send = (choices, link) =>
     setTriggerValue("choices", { mark: shownMark, choices: { ...takeRemembered(), ...choices }, ...link });
 
   if (parentElement.closest(".st-key-shell")) {
-    tellServer = () => send({});
+    tellServer = (link) => send({}, link);
     takeSettings(JSON.parse(new TextDecoder().decode(data)));
     return;
   }
@@ -72,6 +72,7 @@ function start() {
   keepHistoryTidy(() => tellServer());
   listenForClicker(() => settings.stops);
   listenForEnter();
+  keepTypedOnLeaving((page) => tellServer({ page }));
   explainTerms();
   pointOutResults();
   adaptStreamlit(settings);

@@ -95,7 +95,7 @@ function remember({ name, value }) {
   remembered[name] = unwritten[name] = value ?? null;
   writes = writes.filter((time) => Date.now() - time < WINDOW_MS);
   if (writes.length < WRITTEN_AT_ONCE) write();
-  else timer ||= setTimeout(write, GATHER_MS);
+  else if (!timer) timer = setTimeout(write, GATHER_MS);
 }
 
 /** @param {() => void} tellServer */

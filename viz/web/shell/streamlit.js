@@ -40,7 +40,9 @@ export function adaptStreamlit({ paths, embedded }) {
   if (!embedded) shareTheme(paths); // a frame on another site may be refused storage
   addEventListener("click", closeSidebarOnPhones, true);
   afterEachRun(() => afterPaint(announceSliderValues));
-  for (const type of ["focusin", "input"]) addEventListener(type, () => afterPaint(announceSliderValues));
+  // page.css gives each slider an empty animation, whose start tells that the slider has appeared.
+  for (const type of ["animationstart", "keyup", "input"])
+    addEventListener(type, () => afterPaint(announceSliderValues));
 }
 
 /** A slider over a few values counts its stops, and would announce 10 where it shows 1024. */

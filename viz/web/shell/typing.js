@@ -1,7 +1,9 @@
 // Text boxes: Enter and Escape, and a sentence that has been typed but not yet sent.
+import { afterEachRun } from "./streamlit.js";
 
 const CONFIRMING_A_CANDIDATE = 229; // the key code of an input method's Enter, which Safari sends late
 const SENTENCE = ".st-key-top textarea";
+const PAGE_LINKS = "[data-testid=stSidebarNavLink], [data-testid=stPageLink-NavLink]";
 
 /** @type {WeakSet<EventTarget>} */
 const edited = new WeakSet();
@@ -17,6 +19,30 @@ export function listenForEnter() {
   // The address then says what the sentence is.
   addEventListener("popstate", () => edited.delete(document.querySelector(SENTENCE) ?? document));
   addEventListener("keydown", takeKey, true);
+}
+
+/**
+ * A change of page makes Streamlit drop the widgets of the old one, and with them a text that is still on its way.
+ * So just after typing, a link to a page is followed through the server, which hears of the text first.
+ * @param {(page: string) => void} goTo
+ */
+export function keepTypedOnLeaving(goTo) {
+  let onItsWay = false;
+  addEventListener("focusout", ({ target }) => (onItsWay ||= edited.has(target ?? document)), true);
+  afterEachRun(() => (onItsWay = false));
+
+  /** @param {MouseEvent} event */
+  function follow(event) {
+    const link = event.target instanceof Element && event.target.closest(PAGE_LINKS);
+    const typing = edited.has(document.activeElement ?? document); // Safari leaves the focus in the box
+    if (!(link instanceof HTMLAnchorElement && (onItsWay || typing))) return;
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    goTo(link.pathname.slice(new URL(".", document.baseURI).pathname.length) || "overview");
+  }
+  addEventListener("click", follow, true);
 }
 
 /** @param {KeyboardEvent} event */
