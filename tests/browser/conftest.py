@@ -115,8 +115,8 @@ class Tab:
             if message.HasField("new_session"):
                 self._run = "begun"
             elif message.HasField("script_finished") and self._run == "begun":
-                if message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
-                    self._run = "ended"
+                is_cut_short = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+                self._run = "begun" if is_cut_short else "ended"
 
         self._socket = socket
         socket.on("framesent", sent)
