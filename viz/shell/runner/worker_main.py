@@ -21,9 +21,9 @@ from .tasks import Tasks
 from .turns import Share, Stopped, taking_turns
 
 _MOST_THREADS = 6  # the server's queues send fewer calls than this at once
-# On a core that both want, a polite worker gets a quarter, and an ordinary program the rest.
+# On a core that both want, a polite worker gets a third, and an ordinary program the rest.
 # Windows has no such priority: its lower ones get next to nothing on a busy machine.
-_NICENESS = 5
+_NICENESS = 3
 
 
 def serve() -> None:
