@@ -80,6 +80,11 @@ def bundled():
 
 
 @pytest.fixture(scope="session")
+def llm():
+    return model.load("bundled-llm")
+
+
+@pytest.fixture(scope="session")
 def pairs():
     """A made-up corpus of 240 pairs."""
     people = {"I": "我", "You": "你", "We": "我们", "They": "他们"}
