@@ -4,6 +4,8 @@ from functools import cache
 
 from attention_lab import model
 
+from .model.backends import families
+
 _CHAT = "{% for m in messages %}<s>{{ m.role }}: {{ m.content }}</s>{% endfor %}<s>assistant: "
 TINY = {
     "tiny GPT-2": ("gpt2", None, {"n_positions": 256}),
@@ -15,13 +17,16 @@ TINY = {
 }
 
 
-@cache
-def tiny_model(name):
-    from .model.backends import families
-
+def tiny_network(name):
+    """As transformers builds it, and the same at every call."""
     model_type, task, settings = TINY[name]
     task = task and getattr(families.transformers, f"AutoModelFor{task}")
+    return families.tiny(model_type, task, **settings)
+
+
+@cache
+def tiny_model(name):
     tokenizer = families.byte_tokenizer()
     if "chat" in name:
         tokenizer.chat_template = _CHAT
-    return model.load(families.tiny(model_type, task, **settings), tokenizer=tokenizer)
+    return model.load(tiny_network(name), tokenizer=tokenizer)

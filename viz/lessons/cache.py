@@ -71,7 +71,10 @@ def fill(lesson: Lesson) -> None:
                 height=370,
             )
         )
-        words = {"fed": named(seen.columns[read - 1]), "next": named(trace.following[read - 1].label)}
+        words = {
+            "fed": named(seen.columns[read - 1]),
+            "next": named(trace.following[read - 1].label),
+        }
         caption = t("prompt_read" if is_prompt else "one_more", rows=read, **words)
         stills.append(Still(caption, panels))
     step = lesson.number("step", 0, len(stills) - 1, min(2, len(stills) - 1), reset_by=INPUT)

@@ -103,7 +103,9 @@ def _path(trace: Trace) -> list[tuple[int, int]]:
     return []
 
 
-def _say_the_path(lesson: Lesson, trace: Trace, found: Circuit, path: list[tuple[int, int]]) -> None:
+def _say_the_path(
+    lesson: Lesson, trace: Trace, found: Circuit, path: list[tuple[int, int]]
+) -> None:
     if not path:
         lesson.say(lesson.t("nothing_repeats"))
         return

@@ -37,7 +37,9 @@ def test_our_merges_give_sentencepieces_ids(bundled, text):
 @given(text=texts.filter(str.strip))
 def test_a_hub_tokenizers_merges_give_its_ids(name, text):
     tokenizer = hub_model(name).tokenizer
-    assert tuple(joined(replayed(tokenizer.merge_rules, text))) == tokenizer.encode(text, chat=False)
+    assert tuple(joined(replayed(tokenizer.merge_rules, text))) == tokenizer.encode(
+        text, chat=False
+    )
 
 
 @pytest.mark.parametrize("name", [GPT2])

@@ -7,28 +7,33 @@ from functools import cache
 import pytest
 
 from attention_lab import model
-from attention_lab.viz.lessons.common import examples, page
-from attention_lab.viz.lessons.common.course import BUNDLED, PAGES, catalogue
+from attention_lab.viz.lessons.common import page
+from attention_lab.viz.lessons.common.course import BUNDLED, BUNDLED_LLM, PAGES, catalogue
 from attention_lab.viz.lessons.common.work import Outcome
 from attention_lab.viz.texts import Words
-from tests.conftest import BERT, FORMAT_1, GPT2, T5, hub_model
+from tests.conftest import FORMAT_1, hub_model
+from tests.tiny_models import TINY, tiny_model
 
 from .reading import ALL_VIEWS, RememberingWork, Shown, StartedWork, markup_of, play, toy_model
 
 OURS = {
-    BUNDLED: examples.bundled,
+    BUNDLED: cache(model.load),
+    BUNDLED_LLM: cache(lambda: model.load(BUNDLED_LLM)),
     "toy": toy_model,
     "toy without causal mask": lambda: toy_model(reports=1, causal=False, task="dates"),
     "toy without positions": lambda: toy_model(reports=1, positional=False, layers=1, heads=1),
+    "modern toy": lambda: toy_model(reports=1, architecture="modern"),
     "stored pre-norm": cache(lambda: model.load(FORMAT_1 / "checkpoint")),
 }
-MODELS = [*OURS, *catalogue("models")]
+MODELS = [*(OURS | TINY | catalogue("models"))]
 # These have long jobs, which their own tests run on hub models.
 PAGES_WITH_JOBS = {"heads", "explain"}
 
 
 def load(name):
-    return OURS[name]() if name in OURS else hub_model(name)
+    if name in OURS:
+        return OURS[name]()
+    return tiny_model(name) if name in TINY else hub_model(name)
 
 
 class QueuedWork(RememberingWork):
@@ -38,26 +43,31 @@ class QueuedWork(RememberingWork):
         return Outcome("waiting")
 
 
-def views_that_do_not_apply(info):
+def views_that_do_not_apply(backend):
     """The views that may refuse a model, by what it lacks."""
+    info = backend.info
+    ours = info.has("ffn.hidden")
     lacks = {
+        "tokens": {"merges": backend.tokenizer.merge_rules is None},
+        "modern": {},
+        "cache": {},
         "embeddings": {},
-        "positions": {"added": not info.open_blocks or info.positions == "none"},
+        "positions": {"added": not info.has("encoder.positions")},
         "attention": {},
         "inside-a-head": {},
         "masks": {},
-        "layers": {"ffn": not info.open_blocks, "lens": not info.predicts},
+        "layers": {"ffn": not ours, "lens": not info.predicts},
         "decode": {},
         "training": {
             "forcing": not info.has_decoder,
-            **dict.fromkeys(["gradients", "dropout", "schedule", "replay"], not info.open_blocks),
+            **dict.fromkeys(["gradients", "dropout", "replay"], not ours),
         },
         "train-your-own": {},
         "experiments": {
-            **dict.fromkeys(["embedding_scale", "residual", "feed_forward"], not info.open_blocks),
-            **dict.fromkeys(
-                ["positions", "shuffle"], not info.open_blocks or info.positions == "none"
-            ),
+            **dict.fromkeys(["residual", "feed_forward"], not ours),
+            "embedding_scale": not info.has("encoder.scaled"),
+            "positions": not ours or info.positions == "none",
+            "shuffle": not info.has("encoder.positions"),
             "score_scale": not info.scaled,
             "cross_attention": not info.translates,
         },
@@ -79,7 +89,7 @@ def test_every_view_shows_a_model_unless_it_lacks_what_the_view_is_about(name):
         elif page_name not in PAGES_WITH_JOBS:
             assert lesson.drawings or markup_of(recording), (page_name, view)
             assert recording.formula and recording.code, (page_name, view)
-    expected = views_that_do_not_apply(backend.info)
+    expected = views_that_do_not_apply(backend)
     assert {page_name: refused[page_name] for page_name in expected} == expected
     for page_name in refused.keys() - expected.keys():
         assert refused[page_name] < page.find(page_name).views.keys(), page_name
@@ -90,8 +100,9 @@ def test_every_try_this_opens_without_a_notice(name):
     work, of_the_model = QueuedWork(), set()
     if not load(name).info.causal:  # it never learns to stop, and any page rightly says so
         of_the_model = {Words("en", "common")("was_cut_off")}
-    for page_name in PAGES:
-        for changes in page.find(page_name).tries:
+    for page_name, view in ALL_VIEWS:
+        for button in play(page_name, load(name), work=work, view=view).recording.tries:
+            changes = button.choices
             choices = {key: value for key, value in changes.items() if value is not None}
             backend = load(choices.pop("model", name))
             if backend is load(name):  # a prompt that names its model is tried with that one
@@ -108,14 +119,22 @@ def functions_that_run(action):
         sys.setprofile(None)
 
 
+# A tiny model runs the very code of transformers that a large one of its family does.
+WITH_OWN_CODE = [
+    BUNDLED,
+    BUNDLED_LLM,
+    "toy without causal mask",
+    "tiny GPT-2",
+    "tiny BERT",
+    "tiny T5",
+]
+
+
 @pytest.mark.parametrize("page_name", PAGES)
-@pytest.mark.parametrize("name", [BUNDLED, "toy without causal mask", GPT2, BERT, T5])
+@pytest.mark.parametrize("name", WITH_OWN_CODE)
 def test_the_code_that_a_view_shows_has_run_for_it(name, page_name):
-    backend = load(name)
-    if name not in OURS and page_name in PAGES_WITH_JOBS:
-        backend = load("stored pre-norm")
     for view in page.find(page_name).views:
-        assert_code_ran(page_name, backend, view=view)
+        assert_code_ran(page_name, load(name), view=view)
 
 
 @pytest.mark.parametrize(

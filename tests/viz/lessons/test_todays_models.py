@@ -5,13 +5,12 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from attention_lab import model
 from attention_lab.model.analysis import cache_costs, copying, modern_parts
 from attention_lab.model.kv_cache import KVCache
-from attention_lab.model.progress import to_the_end
+from attention_lab.model.progress import finish
 from attention_lab.viz.texts import Words
 from tests.conftest import FULL_GPT2, SMOL, hub_model
-from tests.tiny_models import tiny_model
+from tests.tiny_models import tiny_model, tiny_network
 
 from .reading import Shown, numbers, play
 
@@ -31,7 +30,9 @@ def test_the_tops_of_the_trees_are_the_tokens_that_the_model_gets(llm):
 def test_merges_are_learnt_from_the_students_text(llm):
     captions = Shown("tokens", llm, view="learn", corpus="aab aab ab").header("learnt")["captions"]
     assert len(captions) == 3
-    assert "a + b → ab" in captions[1] and "3 times" in captions[1] and "a + ab → aab" in captions[2]
+    assert (
+        "a + b → ab" in captions[1] and "3 times" in captions[1] and "a + ab → aab" in captions[2]
+    )
 
 
 @pytest.mark.parametrize("corpus", [" ", "a " * 1001, "a" * 31])
@@ -108,7 +109,7 @@ def test_a_real_routers_picks_are_those_of_transformers():
     backend = tiny_model("tiny Mixtral")
     header = Shown("modern", backend, view="experts", text="tea").header("router")
     ids = torch.tensor([backend.tokenizer.encode("tea")])
-    logits = backend.network(ids, output_router_logits=True).router_logits[1]
+    logits = tiny_network("tiny Mixtral")(ids, output_router_logits=True).router_logits[1]
     assert_allclose(header["values"], logits.softmax(dim=-1), atol=1e-5)
     picked = {(rows[0], columns[0]) for rows, columns, _ in header["outlines"]}
     assert picked == {(i, e) for i, row in enumerate(logits.topk(2).indices.tolist()) for e in row}
@@ -167,7 +168,9 @@ def test_the_multiplications_are_those_that_torch_counts(llm):
 def test_smollm2s_cache_is_a_third_of_what_it_would_be(llm):
     table = Shown("cache", llm, view="size", of=1, length=1024).tables()[0]
     assert ["= numbers for one token", "34,560", "11,520"] in table
-    assert_allclose(Shown("cache", llm, view="size", of=1, length=1024).series("size")[0][1], 23.59296)
+    assert_allclose(
+        Shown("cache", llm, view="size", of=1, length=1024).series("size")[0][1], 23.59296
+    )
 
 
 @pytest.mark.parametrize(("name", "listed"), [(SMOL, "SmolLM2 135M"), (FULL_GPT2, "GPT-2")])
@@ -179,14 +182,18 @@ def test_the_published_sizes_are_the_models_own(name, listed):
 def test_a_window_hides_all_but_that_many_keys(llm, keep_first):
     shown = Shown("cache", llm, view="window", window=4, keep_first=keep_first)
     visible = ~shown.hidden("window")
-    assert visible.sum(axis=1).max() == 4 and visible[-1, 0] == keep_first and visible[-1, -3:].all()
+    assert (
+        visible.sum(axis=1).max() == 4 and visible[-1, 0] == keep_first and visible[-1, -3:].all()
+    )
     assert_allclose((shown.values("window") * visible).sum(axis=1), 1, atol=1e-5)
 
 
 def test_the_losses_on_a_repeat_are_the_networks_cross_entropy(llm):
     first_time, repeated = Shown("context", llm, text="red dog sun red dog sun").series("losses")
     ids = torch.tensor([llm.tokenizer.encode("red dog sun red dog sun", chat=False)])
-    expected = torch.nn.functional.cross_entropy(llm.network(ids)[0, :-1], ids[0, 1:], reduction="none")
+    expected = torch.nn.functional.cross_entropy(
+        llm.network(ids)[0, :-1], ids[0, 1:], reduction="none"
+    )
     assert_allclose(first_time[:4], expected[:4], atol=1e-3)
     assert_allclose(repeated[4:], expected[4:], atol=1e-3)
     assert np.isnan(first_time[4:]).all() and np.isnan(repeated[:4]).all()
@@ -194,7 +201,7 @@ def test_the_losses_on_a_repeat_are_the_networks_cross_entropy(llm):
 
 @pytest.mark.parametrize("name", [FULL_GPT2])
 def test_gpt2s_known_heads_are_found(name):
-    found = to_the_end(copying.find_circuit(hub_model(name)))
+    found = finish(copying.find_circuit(hub_model(name)))
     assert set(found.induction[:5]) == {(5, 5), (6, 9), (5, 1), (7, 10), (7, 2)}
     assert found.previous[0] == (4, 11)
     assert found.copied["induction"] < found.copied["none"]
