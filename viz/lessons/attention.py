@@ -103,7 +103,7 @@ def why(lesson: Lesson) -> None:
         earlier, later = _two_tokens(lesson, seen)
         layer, head = example_heads.strongest_head(seen, later, earlier)
         opened = {"view": None, "kind": kind, "layer": layer, "head": head}
-        lesson.button(t("open_head"), opened)
+        lesson.button(t("open_head"), opened | ({"chat": False} if lesson.info.chats else {}))
     weights = seen.weights[layer, head, later]
     facts = {
         "earlier": seen.columns[earlier],
@@ -184,5 +184,6 @@ def compare(lesson: Lesson) -> None:
 PAGE = LessonPage(
     views={"all": every_head, "why": why, "compare": compare},
     more=("compare",),
+    bare=("why",),
     takes_forced=True,
 )

@@ -67,6 +67,8 @@ def similar(lesson: Lesson) -> None:
         _ranking(lesson, "nearest", others, t("nearest", word=word.word))
     with right:
         _ranking(lesson, "chinese", chinese, t("in_chinese", word=word.word))
+    if chinese and _knows_english(space):
+        lesson.say(t("two_languages"), small=True)
     _say_pieces(lesson, terms)
     _say_if_borrowed(lesson)
     if not _knows_english(space):

@@ -3,16 +3,16 @@
 import numpy as np
 
 from ...model import Backend, Trace
-from ...model.analysis import experiments, predictions, simulations
+from ...model.analysis import experiments, simulations
 from ...model.decoding import Ids
 from ..figures import charts, style
-from ..figures.diagram import Block, Stack, architecture
+from ..figures.diagram import BlockStack, MapBlock, architecture
 from ..figures.matrix import matrix
 from .common import examples, pickers
 from .common.course import BUNDLED, BUNDLED_LLM
-from .common.elements import INPUT
 from .common.lesson import Lesson
 from .common.page import LessonPage
+from .layers_lens import STREAM, layer_labels, lens
 
 _NORMS = {
     "layer": r"\mathrm{LayerNorm}(z) = "
@@ -28,9 +28,6 @@ _BLOCKS = {
     "both": r"x + NORM\big(\mathrm{Sublayer}(NORM(x))\big)",
     "other": r"x + \mathrm{Sublayer}(x)",
 }
-_STREAM = ("*coder.input", "*coder.[0-9]*.output")  # what `Trace.hidden` reads
-_LENS_TOKENS = 14
-_LENS_BESIDE_CHART = 7  # columns; with more, the chart goes below
 
 
 def block(lesson: Lesson) -> None:
@@ -62,7 +59,7 @@ def block(lesson: Lesson) -> None:
             values,
             [t(row) for row in rows],
             scale="signed",
-            limit=float(np.percentile(abs(values), 99)),
+            limit=3,  # the scale of a normalised vector, which a pre-norm x may far exceed
             title=t(
                 "block_title",
                 token=trace.attention[stack].queries[token].label,
@@ -108,7 +105,7 @@ def _sizes_table(lesson: Lesson, rows: dict[str, np.ndarray]) -> None:
 
 def _whole_layer(lesson: Lesson) -> None:
     """For a model whose sublayers cannot be recorded: one token from layer to layer."""
-    t, trace = lesson.t, lesson.trace(keep=_STREAM)
+    t, trace = lesson.t, lesson.trace(keep=STREAM)
     with lesson.row():
         stack, layer = _place(lesson)
         token = _token(lesson, trace, stack)
@@ -156,7 +153,7 @@ def norms(lesson: Lesson) -> None:
                 outlines=[(*frames[name], style.QUERY)],
                 colour_bar=False,
                 text=False,
-                height=225,
+                height=205,
             )
             lesson.figure(name, figure)
         with right, lesson.answer():
@@ -183,16 +180,16 @@ def _padded(backend: Backend, sources: tuple[Ids, ...], extra: int) -> tuple[np.
 
 def order(lesson: Lesson) -> None:
     t, link, stack = lesson.t, "layers?view=block", next(iter(lesson.info.shapes))
-    add = Block(t("add"), "norm", link, closes_residual=True)
+    add = MapBlock(t("add"), "norm", link, closes_residual=True)
     layers = {
         "post": [
-            Block(t("sublayer"), "attention", link, opens_residual=True),
+            MapBlock(t("any_sublayer"), "attention", link, opens_residual=True),
             add,
-            Block(t("norm"), "norm", link),
+            MapBlock(t("norm"), "norm", link),
         ],
         "pre": [
-            Block(t("norm"), "norm", link, opens_residual=True),
-            Block(t("sublayer"), "attention", link),
+            MapBlock(t("norm"), "norm", link, opens_residual=True),
+            MapBlock(t("any_sublayer"), "attention", link),
             add,
         ],
     }
@@ -200,12 +197,12 @@ def order(lesson: Lesson) -> None:
     with left:
         for name, layer in layers.items():
             lesson.say(t(name) + t("this_model") if name == lesson.info.norm_place else t(name))
-            diagram = architecture([Stack("", [Block("x", "tokens", link)], layer, [], 0)], "")
-            lesson.figure(name, diagram)
+            blocks = BlockStack("", [MapBlock("x", "tokens", link)], layer, [], 0)
+            lesson.figure(name, architecture([blocks], title=t(name), language=lesson.language))
     with right:
-        lengths = np.linalg.norm(lesson.trace(keep=_STREAM).hidden(stack), axis=-1).mean(axis=-1)
+        lengths = np.linalg.norm(lesson.trace(keep=STREAM).hidden(stack), axis=-1).mean(axis=-1)
         chart = charts.bars(
-            _layer_labels(lesson, len(lengths) - 1),
+            layer_labels(lesson, len(lengths) - 1),
             {"": lengths},
             title=t("stream_length", stack=t(stack)),
             label_title=t("after_layer"),
@@ -261,67 +258,6 @@ def feed_forward(lesson: Lesson) -> None:
         lesson.explain(_RELU_NETWORK, *lesson.backend.code("ffn"))
 
 
-def lens(lesson: Lesson) -> None:
-    t = lesson.t
-    lesson.reword(tries={"try_translation": {"model": BUNDLED, "text": "他不喜欢喝咖啡。"}})
-    lesson.needs(not lesson.info.labels, "no_classifier")
-    lesson.needs(lesson.info.predicts, "predictions")
-    trace, usual = _trace_of_the_answer(lesson)
-    stack = "decoder" if lesson.info.has_decoder else "encoder"
-    labels = trace.attention[stack].rows
-    latest = max(usual, len(labels) - _LENS_TOKENS)
-    first = lesson.slider(
-        "first", t("from_token"), 0, latest, usual, 1, reset_by=INPUT, in_handout=False
-    )
-    by_layer = lesson.compute(_lens, lesson.backend, trace, first)
-    words, probabilities = (np.array(each) for each in zip(*by_layer, strict=True))
-    layers = _layer_labels(lesson, len(words) - 1)
-    figure = matrix(
-        probabilities.T,
-        labels[first : first + _LENS_TOKENS],
-        layers,
-        text=words.T.tolist(),
-        title=t("lens_title"),
-        row_title=pickers.query_title(lesson, stack),
-        column_title=t("after_layer"),
-        colours=(style.QUERY, None),
-        height=450,
-    )
-    chart = charts.bars(
-        layers,
-        {"": (words == words[-1]).mean(axis=1)},
-        title=t("already_final"),
-        label_title=t("after_layer"),
-        value_format=".0%",
-        value_range=(0, 1),
-        height=450,
-    )
-    if len(layers) <= _LENS_BESIDE_CHART:
-        left, right = lesson.columns(5, 2)
-    else:
-        (left,), (right,) = lesson.columns(1), lesson.columns(1)
-    with left:
-        lesson.figure("lens", figure)
-    with right:
-        lesson.figure("final", chart)
-    lesson.explain(r"\mathrm{softmax}\big(\mathrm{Output}(h_\ell)\big)", predictions.logit_lens)
-
-
-def _trace_of_the_answer(lesson: Lesson) -> tuple[Trace, int]:
-    """A pass in which the model gives its answer, and the first row that is worth a look."""
-    if lesson.info.has_encoder:
-        return lesson.trace(keep=_STREAM), 0
-    source = lesson.source()
-    if not lesson.chat:  # all that it predicts is the text itself, and one token more
-        return lesson.trace(keep=_STREAM), max(0, len(source) - _LENS_TOKENS)
-    reply = lesson.generate(source, new_tokens=_LENS_TOKENS)
-    return lesson.run(source, reply.ids, keep=_STREAM), len(source) - 1
-
-
-def _lens(backend: Backend, trace: Trace, first: int) -> list[tuple[list[str], np.ndarray]]:
-    return predictions.logit_lens(backend, trace, slice(first, first + _LENS_TOKENS))
-
-
 def _place(lesson: Lesson) -> tuple[str, int]:
     stacks = {name: lesson.t(name) for name in ("encoder", "decoder") if name in lesson.info.shapes}
     stack = lesson.tabs("stack", lesson.t("stack"), stacks)
@@ -333,10 +269,6 @@ def _place(lesson: Lesson) -> tuple[str, int]:
 def _token(lesson: Lesson, trace: Trace, stack: str) -> int:
     labels = [token.label for token in trace.attention[stack].queries]
     return pickers.token(lesson, labels, lesson.t("token"))
-
-
-def _layer_labels(lesson: Lesson, layers: int) -> list[str]:
-    return [lesson.t("input"), *map(str, range(layers))]
 
 
 def _block_formula(lesson: Lesson) -> str:

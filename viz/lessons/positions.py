@@ -7,7 +7,7 @@ import numpy as np
 from ...model import Transformer
 from ...model.analysis import simulations
 from ...model.transformer import positional_encoding
-from ..figures import charts, style, vectors
+from ..figures import charts, vectors
 from ..figures.matrix import matrix
 from ..figures.payload import Drawing
 from .common import examples, formulas, pickers
@@ -228,7 +228,7 @@ def beyond(lesson: Lesson) -> None:
             title=t("any_length", usual=usual),
             row_title=t("position"),
             column_title=t("dimension"),
-            outlines=[((0, usual), (0, bundled.d_model), style.MUTED)],
+            outlines=[((0, usual), (0, bundled.d_model), "#111")],
             height=460,
         )
         lesson.figure("beyond", figure)

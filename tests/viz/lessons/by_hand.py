@@ -1,4 +1,4 @@
-"""The paper's post-norm Transformer again, in NumPy, sharing only its weights with the product."""
+"""Both of our networks again, in NumPy, sharing only their weights with the product."""
 
 import math
 
@@ -92,6 +92,59 @@ class Pass(dict):
         normed = standard * self._parameters[f"{norm}.weight"] + self._parameters[f"{norm}.bias"]
         self[f"{name}.normed"] = normed
         return normed
+
+
+class DecoderPass(dict):
+    """Every tensor of one pass through today's network, by name. `fed` starts with START."""
+
+    def __init__(self, backend, fed):
+        self._config, self._parameters = backend.network.config, parameters_of(backend)
+        x = self._parameters["embedding.weight"][list(fed)]
+        self.stream = [x]
+        for layer in range(self._config.layers):
+            for part, sublayer in ("self", self._attend), ("ffn", self._gate):
+                name = f"decoder.{layer}.{part}"
+                normed = self._norm(f"{name}_norm", x)
+                update = sublayer(f"decoder.{layer}", normed)
+                self.update({f"{name}.x": x, f"{name}.normed": normed, f"{name}.update": update})
+                x = x + update
+            self.stream.append(x)
+
+    def logits(self, x):
+        return self._norm("decoder_norm", x) @ self._parameters["embedding.weight"].T
+
+    def _norm(self, name, x):
+        size = np.sqrt((x**2).mean(axis=-1, keepdims=True) + 1e-6)
+        return x / size * self._parameters[f"{name}.weight"]
+
+    def _linear(self, name, x):
+        return x @ self._parameters[f"{name}.weight"].T
+
+    def _attend(self, layer, x):
+        heads, d_k = self._config.heads, self._config.d_k
+        q, k, v = (self._linear(f"{layer}.self_attention.w_{letter}", x) for letter in "qkv")
+        q, k, v = (np.stack(np.hsplit(each, each.shape[1] // d_k)) for each in (q, k, v))
+        group_of_head = np.arange(heads) * len(k) // heads
+        q, k, v = turned(q), turned(k)[group_of_head], v[group_of_head]
+        scaled = np.einsum("hqd,hkd->hqk", q, k) / math.sqrt(d_k)
+        weights = softmax(np.where(np.tri(len(x), dtype=bool), scaled, -np.inf))
+        found = {"q": q, "k": k, "v": v, "weights": weights}
+        self.update({f"{layer}.self.{name}": value for name, value in found.items()})
+        return self._linear(f"{layer}.self_attention.w_o", np.hstack(weights @ v))
+
+    def _gate(self, layer, x):
+        gate, up = (self._linear(f"{layer}.feed_forward.w_{name}", x) for name in ("gate", "up"))
+        hidden = gate / (1 + np.exp(-gate)) * up
+        self.update({f"{layer}.ffn.gate": gate, f"{layer}.ffn.hidden": hidden})
+        return self._linear(f"{layer}.feed_forward.w_down", hidden)
+
+
+def turned(x):
+    """RoPE on (heads, tokens, features), with each pair of features as a complex number."""
+    _, tokens, d_k = x.shape
+    angles = np.outer(range(tokens), 10_000 ** (-np.arange(0, d_k, 2) / d_k))
+    pairs = (x[..., 0::2] + 1j * x[..., 1::2]) * np.exp(1j * angles)
+    return np.stack([pairs.real, pairs.imag], axis=-1).reshape(x.shape)
 
 
 def parameters_of(backend):

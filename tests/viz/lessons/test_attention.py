@@ -1,12 +1,14 @@
 import csv
 import io
+import itertools
+import json
 
 import numpy as np
 import pytest
 
 from . import by_hand
 from .by_hand import assert_close
-from .reading import TEXT, Shown
+from .reading import TEXT, Shown, play
 
 
 def every_head(shown):
@@ -63,3 +65,60 @@ def test_a_token_chosen_in_the_flow_starts_the_translation_and_the_page_says_so(
     shown = Shown("attention", bundled, text="The cat sleeps.", forced=chosen)
     assert shown.header("explorer")["rows"][0] == "<s> → 那"
     assert "you chose" in shown.lesson.recording.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("choices", "file_name", "title"),
+    [
+        ({"show": "mean"}, "encoder-layer-1-mean.csv", "Mean of the heads"),
+        ({"show": "max"}, "encoder-layer-1-max.csv", "Maximum of the heads"),
+        ({"show": "rollout"}, "encoder-layer-1-rollout.csv", "Rollout"),
+        ({"head": 2, "words": True}, "encoder-layer-1-head-2-words.csv", "Whole words"),
+    ],
+)
+def test_an_export_says_what_was_done_to_the_weights(bundled, choices, file_name, title):
+    shown = Shown("attention", bundled, text=TEXT, kind="encoder", layer=1, **choices)
+    assert file_name in shown.lesson.files and "attention.html" not in shown.lesson.files
+    assert shown.header("explorer")["lens"] == title
+
+
+def test_a_whole_trace_is_downloaded_in_chunks(bundled):
+    files = Shown("attention", bundled, text=TEXT).lesson.files
+    as_json, as_npz = list(files["attention.json"]()), list(files["attention.npz"]())
+    assert len(as_json) > 1 and len(as_npz) > 1
+    assert json.loads(as_json[0][:0].join(as_json))["model"] == bundled.name
+    assert np.load(io.BytesIO(b"".join(as_npz))).files
+
+
+def test_the_direct_link_has_the_weight_of_the_head_that_gives_it_most(bundled, real):
+    shown = Shown("attention", bundled, view="why", text=TEXT, earlier=1, later=4)
+    weights = stacked(real, "encoder.{}.self", bundled.info.shapes["encoder"][0])[:, :, 4]
+    layer, head = np.argwhere(weights[..., 1] == weights[..., 1].max())[0]
+    drawn, words = shown.header("why"), shown.header("why")["words"]
+    assert_close(drawn["weights"], weights[layer, head])
+    assert words["link_source"].endswith(f"Layer {layer} · Head {head}")
+    assert words["link_label"].endswith(f"{weights[layer, head, 1]:.2f}")
+    assert "“cat” to “dog”: 3 in a recurrent network" in words["summary"]
+    assert "sketch" in words["chain_source"]
+
+
+def test_the_link_opens_between_two_far_words(bundled):
+    drawn = Shown("attention", bundled, view="why").header("why")
+    assert drawn["later"] - drawn["earlier"] >= 5
+    assert all(drawn["tokens"][drawn[end]].isalpha() for end in ("earlier", "later"))
+
+
+@pytest.mark.parametrize(("earlier", "later"), [(0, 1), (0, 60), (20, 40), (59, 60)])
+def test_of_a_long_text_the_two_tokens_and_their_neighbours_are_drawn(bundled, earlier, later):
+    choices = {"text": "the cat saw a dog and " * 10, "earlier": earlier, "later": later}
+    drawn = Shown("attention", bundled, view="why", **choices).header("why")
+    places = drawn["places"]
+    assert drawn["count"] == 61 and len(places) <= 14
+    assert {earlier, earlier + 1, later - 1, later} <= set(places)
+    for before, after in itertools.pairwise([-1, *places, 61]):  # every gap is marked
+        assert None in (before, after) or after == before + 1
+
+
+def test_a_link_cannot_run_backwards(bundled):
+    recording = play("attention", bundled, view="why", text=TEXT, earlier=4, later=1).recording
+    assert recording.rejected == ["later"] and recording.controls()["later"].value > 4

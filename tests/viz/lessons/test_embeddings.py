@@ -5,7 +5,7 @@ from attention_lab.viz.lessons.common.course import catalogue
 from tests.conftest import GPT2, hub_model
 
 from .by_hand import assert_close, parameters_of
-from .reading import TEXT, Shown
+from .reading import TEXT, Shown, toy_model
 
 
 @pytest.fixture(scope="module")
@@ -55,12 +55,14 @@ def test_a_direction_sorts_words_by_their_projection_on_it(bundled, vector):
     assert_close(reach, [vector(word) @ axis / np.sqrt(axis @ axis) for word in words])
 
 
+@pytest.mark.slow
 def test_negative_cosines_have_bars():
     shown = Shown("embeddings", hub_model(GPT2), view="arithmetic", sum="-cat")
     (_, cosines), (low, high) = shown.bars("answers"), shown.layout("answers")["xaxis"]["range"]
     assert low <= cosines.min() <= cosines.max() < 0 <= high
 
 
+@pytest.mark.slow
 def test_nearest_in_chinese_lists_no_kana():
     words, _ = Shown("embeddings", hub_model(GPT2), view="similar").bars("chinese")
     assert words and all("\u4e00" <= character <= "\u9fff" for character in "".join(words))
@@ -75,6 +77,25 @@ def test_the_sum_in_the_pages_own_question_gives_its_answer(bundled):
 def test_each_presets_button_gives_its_sum_and_its_answer_comes_first(bundled):
     for preset in catalogue("examples")["analogies"]:
         choices = {"sum": preset["sum"], "expect": preset["answer"]}
-        shown = Shown("embeddings", bundled, view="arithmetic", **choices)
+        shown = Shown("embeddings", bundled, view="arithmetic", gloss=False, **choices)
         assert choices in [getattr(each, "choices", None) for each in shown.recording.elements()]
         assert f"“{preset['answer']}” is ranked 1 of" in shown.words
+
+
+def test_the_sentence_that_is_cut_into_tokens_counts_as_read(bundled):
+    assert Shown("embeddings", bundled).recording.reads_sentence  # or the lecture would hide it
+
+
+def test_opposites_lie_near_each_other_as_the_answer_says(vector):
+    assert cosine(vector("hot"), vector("cold")) > cosine(vector("hot"), vector("red"))
+    assert cosine(vector("big"), vector("small")) > cosine(vector("big"), vector("blue"))
+
+
+def test_a_model_with_no_english_gets_examples_from_its_own_tokens(bundled):
+    toy = toy_model()
+    shown = Shown("embeddings", toy, view="direction")
+    assert set(shown.bars("direction")[0]) <= set(toy.embeddings.words)
+    assert "stereotypes" not in shown.recording.note
+    assert "stereotypes" in Shown("embeddings", bundled, view="direction").recording.note
+    recording = Shown("embeddings", toy, view="arithmetic").recording
+    assert "king" not in recording.controls()["sum"].value + recording.answer

@@ -87,3 +87,16 @@ def test_variance_grows_with_d_k_and_the_row_shown_is_a_typical_one(bundled):
     np.testing.assert_allclose(unscaled, shown.series("variance", "x")[1], rtol=0.15)
     scaled, unscaled = shown.series("gradient")
     assert scaled[-1] > 0.2 and unscaled[-1] < 0.001
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_a_mask_is_named_only_where_there_is_one(bundled, causal):
+    shown = Shown("inside-a-head", bundled, view="hand", causal=causal)
+    assert ("masked" in shown.header("masked")["title"]) == causal
+    shown = Shown("inside-a-head", bundled, kind="decoder" if causal else "encoder")
+    assert ("Mask" in shown.tables()[0][0]) == causal
+
+
+def test_the_path_opens_on_a_head_that_mixes_several_values(bundled):
+    weights = numbers(row[-1] for row in Shown("inside-a-head", bundled).tables()[0][1:])
+    assert sorted(weights)[-2] > 0.25

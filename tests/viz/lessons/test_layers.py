@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from torch.nn import functional
 
@@ -34,6 +35,7 @@ def test_a_pre_norm_block_normalises_and_then_adds():
     assert_close(residual + update, total)
 
 
+@pytest.mark.slow
 def test_a_hub_models_layer_is_shown_between_its_own_hidden_states():
     backend = hub_model(GPT2)
     ids = torch.tensor([backend.tokenizer.encode(TEXT)])
@@ -91,3 +93,10 @@ def test_the_lens_reads_each_layer_through_the_output_matrix(bundled, real):
         list(map(bundled.tokenizer.label, r)) for r in likeliest
     ]
     assert tuple(likeliest[:, -1]) == real.output
+    assert_close(shown.bars("final")[1], (real.output == likeliest.T).mean(axis=1))
+
+
+@pytest.mark.parametrize(("language", "is_english"), [("en", True), ("zh", False)])
+def test_the_lens_opens_on_a_translation_into_the_readers_language(bundled, language, is_english):
+    rows = Shown("layers", bundled, language, view="lens").header("lens")["text"]
+    assert "".join(row[-1] for row in rows).isascii() == is_english

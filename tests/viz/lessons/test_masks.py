@@ -58,6 +58,30 @@ def test_a_leak_that_is_not_in_the_head_shown_is_located(bundled, short):
     layers = range(bundled.info.shapes["encoder"][0])
     weights = np.stack([leaking[f"encoder.{layer}.self.weights"] for layer in layers])
     most = weights[:, :, real][..., ~real].sum(axis=-1).mean(axis=-1).max()
-    assert f"The leak is in other heads: Encoder, up to {most:.1%}, Cross, up to" in shown.words
+    assert f"Other heads do: Encoder, up to {most:.1%}, Cross, up to" in shown.words
     intact = Shown("masks", bundled, view="leak", causal_mask=1, padding_mask=1, **BATCH)
-    assert "No weight goes to keys that should be hidden" in intact.words
+    assert "No weight goes to tokens that should be hidden" in intact.words
+
+
+@pytest.mark.parametrize(
+    ("causal", "padding", "title"),
+    [
+        (0, 1, "Causal mask off"),
+        (1, 0, "Padding mask off"),
+        (0, 0, "Both masks off"),
+        (1, 1, "Nothing switched off"),
+    ],
+)
+def test_the_titles_and_the_note_follow_the_switches(bundled, causal, padding, title):
+    switches = {"causal_mask": causal, "padding_mask": padding}
+    shown = Shown("masks", bundled, view="leak", layer=1, head=2, **switches, **BATCH)
+    assert shown.header("with")["title"] == "All masks on · Decoder · Layer 1 · Head 2"
+    assert shown.header("without")["title"] == f"{title} · Decoder · Layer 1 · Head 2"
+    assert ("causal mask" in shown.recording.note) == (not causal)
+
+
+@pytest.mark.parametrize(("language", "is_english"), [("en", True), ("zh", False)])
+def test_the_page_opens_on_a_padded_batch_in_the_readers_language(bundled, language, is_english):
+    shown = Shown("masks", bundled, language)
+    assert "".join(shown.header("mask-0")["columns"]).isascii() == is_english
+    assert shown.hidden("mask-0").any()

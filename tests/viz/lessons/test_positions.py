@@ -1,4 +1,6 @@
+import itertools
 import math
+import re
 
 import numpy as np
 import pytest
@@ -21,6 +23,7 @@ def test_the_table_follows_its_settings_and_says_whose_it_is(bundled):
     assert "this model uses" in shown.words
 
 
+@pytest.mark.slow
 def test_learned_positions_are_the_models_own():
     backend = hub_model(GPT2)
     shown = Shown("positions", backend, length=16)
@@ -45,7 +48,7 @@ def test_the_product_of_two_positions_is_a_sum_of_cosines_of_their_distance(bund
 
 def test_a_shift_turns_by_the_angle_of_the_chosen_width_and_base(bundled):
     shown = Shown("positions", bundled, view="shift", pair=3, k=5, **SMALL)
-    assert "turns by 120.8°" in shown.layout("circle")["title"]["text"]
+    assert "turns every position by 120.8°" in shown.layout("circle")["title"]["text"]
     points = sinusoids(20, 32, 100)[:, 6:8]
     assert_close(points[:-5] @ shown.values("matrix").T, points[5:])
     assert_close(shown.series("circle", "x")[2], points[[0, 5], 0])
@@ -74,3 +77,20 @@ def test_beyond_training_shows_all_of_the_measured_quality(bundled):
         assert curve.max() < shown.layout("quality")["yaxis"]["range"][1]
         assert curve[-1] < curve[0]
     assert shown.layout("quality")["shapes"][0]["x0"] == info.usual_tokens
+
+
+@pytest.mark.parametrize("pair", [0, 30, 64, 127])
+@pytest.mark.parametrize("k", [1, 20])
+def test_a_shift_can_be_read_for_fast_and_slow_pairs_alike(bundled, pair, k):
+    shown = Shown("positions", bundled, view="shift", pair=pair, k=k)
+    data, frequency = shown.header("circle")["figure"]["data"], 10_000 ** (-pair / 128)
+    starts = []
+    for points, label in zip(data[2::3], data[3::3], strict=True):
+        numbers = re.findall(r"\d+", label["text"][0].replace(",", ""))
+        angles = frequency * np.array(numbers, float)
+        assert_close([points["x"], points["y"]], [np.sin(angles), np.cos(angles)])
+        assert math.degrees(angles[1] - angles[0]) >= 10
+        starts.append(complex(points["x"][0], points["y"][0]))
+    assert min(abs(a - b) for a, b in itertools.combinations(starts, 2)) > 1
+    sine = float(shown.header("matrix")["text"][0][1].replace("−", "-"))
+    assert sine == pytest.approx(math.sin(k * frequency), rel=0.05)

@@ -4,16 +4,15 @@ import json
 from functools import cache
 from typing import Any
 
-from .... import model
 from ....model import Backend
 from ....model.backends.loading import BUNDLED_FOLDER
 from .course import BUNDLED, catalogue
 from .lesson import Lesson
+from .work import load_bundled
 
 
-@cache
 def bundled() -> Backend:
-    return model.load()
+    return load_bundled(BUNDLED)
 
 
 @cache

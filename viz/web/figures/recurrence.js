@@ -19,11 +19,11 @@ import { FONT, fixed, shortened } from "../common/text.js";
 /** @typedef {"chain" | "link"} Way */
 /** @typedef {{header: Header, family: string, width: number, x: (column: number) => number, pitch: number}} Sheet */
 
-const HEIGHTS = { chain: 200, link: 252 };
+const HEIGHTS = { chain: 202, link: 254 };
 const GAP = 8; // between the two panels
 const TALLY = 190; // the width of the large numbers on the right
-const BOX = 30; // the height of a token's box
-const BELOW_BOXES = 88; // from the top of the boxes to the foot of their panel
+const BOX = 34; // the height of a token's box
+const BELOW_BOXES = 92; // from the top of the boxes to the foot of their panel
 const [LEAST_PITCH, TOKEN_FONT] = [58, 18];
 const WHOLE_RUN_MS = 3600;
 
@@ -104,21 +104,24 @@ function tokenWithBox({ header, family, x, pitch }, way, column, y) {
   const [place, token] = [places[column], tokens[column]];
   const text = (/** @type {string} */ name, /** @type {number} */ down, /** @type {string} */ content, more = {}) =>
     svg("text", { class: name, x: x(column), y: y + down, ...more }, content);
-  if (place === null) return svg("g", {}, text("round", BOX / 2, "…"), text("token", 56, "…"));
+  if (place === null) return svg("g", {}, text("round", BOX / 2, "…"), text("token", 60, "…"));
   const round = way === "chain" ? place + 1 : 1;
   const width = Math.min(pitch - 8, 84);
   const box = { x: x(column) - width / 2, y, width, height: BOX, rx: 7 };
   const size = textWidth([token], `bold ${TOKEN_FONT}`, family) <= pitch - 4 ? TOKEN_FONT : FONT;
-  const named = `${words.round} ${round}`;
+  const fits = textWidth([`${words.round} ${count}`], FONT, family) < width - 6;
+  const when = fits
+    ? [text("round", BOX / 2, `${words.round} ${round}`)]
+    : [text("round", 10, words.round, { "font-size": GLOSS_FONT }), text("round", 24, `${round}`)];
   const timing = `animation-delay: ${((round - 1) * WHOLE_RUN_MS) / count}ms`;
   return svg(
     "g",
     { class: { [earlier]: "place key", [later]: "place query" }[place] ?? "place" },
     svg("rect", { class: "box", ...box, style: timing }),
-    text("round", BOX / 2, textWidth([`${words.round} ${count}`], FONT, family) < width - 6 ? named : `${round}`),
-    svg("path", { class: "feed", d: `M${x(column)} ${y + 43} V${y + BOX + 2} m-4 5 l4 -5 l4 5` }),
-    text("token", 56, shortened(token, pitch - 4, family), { "font-size": size, ...languageOf(token) }),
-    text("lab-gloss", 75, shortened(glossOf(token, glosses), pitch - 2, family, GLOSS_FONT), { lang: "en" }),
+    ...when,
+    svg("path", { class: "feed", d: `M${x(column)} ${y + 47} V${y + BOX + 2} m-4 5 l4 -5 l4 5` }),
+    text("token", 60, shortened(token, pitch - 4, family), { "font-size": size, ...languageOf(token) }),
+    text("lab-gloss", 79, shortened(glossOf(token, glosses), pitch - 2, family, GLOSS_FONT), { lang: "en" }),
   );
 }
 
