@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import numpy as np
+from axe_playwright_python.sync_playwright import Axe
 
 from attention_lab.viz.figures.payload import PLOTLY, WEB
 
 ORIGIN = "http://127.0.0.1:1"
 
 _PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<body style="margin: 16px; font-family: sans-serif; color: {ink}; background: {paper}">"""
+<body style="margin: 16px; font-family: sans-serif; color-scheme: {scheme}; color: {ink}; background: {paper}">"""
 
 _MOUNT = """async ([place, encoded]) => {
   const { mount, setPlotlyAddress } = await import("/common/main.js");
@@ -37,7 +38,9 @@ _TEXTS = """(root) => {
   const written = [...root.querySelectorAll("*")].filter((node) => node.getClientRects().length
     && [...node.childNodes].some((child) => child.nodeType === 3 && child.data.trim()));
   const size = (node) => parseFloat(getComputedStyle(node).fontSize);
-  return { overlaps, smallest: Math.min(...written.map(size)) };
+  const smallest = (isGloss) =>
+    Math.min(99, ...written.filter((node) => node.matches(".lab-gloss") === isGloss).map(size));
+  return { overlaps, smallest: smallest(false), smallestGloss: smallest(true) };
 }"""
 
 
@@ -62,13 +65,17 @@ class Screen:
     def serve(self, dark=False):
         ink, paper = ("#fafafa", "#0e1117") if dark else ("#1c2030", "#fff")
 
+        scheme = "dark" if dark else "light"
+
         def answer(route):
             name = urlsplit(route.request.url).path[1:]
             self.requests.append(name)
             if name:
                 route.fulfill(path=PLOTLY if name == "plotly.js" else WEB / name)
             else:
-                route.fulfill(body=_PAGE.format(ink=ink, paper=paper), content_type="text/html")
+                route.fulfill(
+                    body=_PAGE.format(ink=ink, paper=paper, scheme=scheme), content_type="text/html"
+                )
 
         self.page.route(f"{ORIGIN}/**", answer)
         self.page.goto(ORIGIN)
@@ -85,12 +92,12 @@ class Screen:
         self.page.goto(path.as_uri())
         return self
 
-    def start_mounting(self, drawing, place="figure", language="en"):
-        encoded = base64.b64encode(drawing.packed(language)).decode()
+    def start_mounting(self, drawing, place="figure", language="en", gloss=False):
+        encoded = base64.b64encode(drawing.packed(language, gloss)).decode()
         self.page.evaluate(_MOUNT, [place, encoded])
 
-    def show(self, drawing, place="figure", language="en"):
-        self.start_mounting(drawing, place, language)
+    def show(self, drawing, place="figure", language="en", gloss=False):
+        self.start_mounting(drawing, place, language, gloss)
         self.page.evaluate("window.mounted")
         self.page.wait_for_function(DRAWN)
         return self.page.locator(f"#{place} > .lab")
@@ -114,10 +121,23 @@ class Screen:
             root.get_by_role("button", name=ending, exact=True).first.click()
         return download.value.suggested_filename, download.value.path().read_bytes()
 
+    def table(self, root):
+        """Opens a figure's first table by keyboard, and gives the text of its cells."""
+        root.locator(".lab-numbers summary").first.press("Enter")
+        table = root.locator(".lab-numbers table").first
+        return table.evaluate(
+            "t => [...t.rows].map(r => [...r.cells].map(c => c.innerText.trim()))"
+        )
+
+    def assert_accessible(self):
+        options = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
+        found = Axe().run(self.page, context="body", options=options).response["violations"]
+        assert [(each["id"], node["html"]) for each in found for node in each["nodes"]] == []
+
     def assert_readable(self, root):
         texts = root.evaluate(_TEXTS)
         assert texts["overlaps"] == []
-        assert texts["smallest"] >= 15
+        assert texts["smallest"] >= 15 and texts["smallestGloss"] >= 13
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

@@ -58,7 +58,8 @@ def test_a_views_files_are_asked_for_together_and_its_place_is_kept_meanwhile(de
     root = desk.page.locator(".lab")
     expect(root).to_have_attribute("data-loading", "正在绘图……")
     assert root.bounding_box()["height"] == 300
-    desk.page.wait_for_timeout(500)
+    while len(held) < len(files("matrix")):  # none has been answered, so all were asked at once
+        desk.page.evaluate("new Promise(requestAnimationFrame)")
     assert {route.request.url.split("/", 3)[3] for route in held} == set(files("matrix"))
     for route in held:
         route.fallback()
@@ -102,12 +103,14 @@ def test_signed_colours_are_centred_on_zero_and_a_clipped_end_says_so(desk):
 
 
 @pytest.mark.parametrize("device", ["desk", "phone"])
-def test_forty_tokens_are_all_labelled_and_none_overlaps(request, device):
+@pytest.mark.parametrize("gloss", [False, True])
+def test_forty_tokens_are_all_labelled_and_none_overlaps(request, device, gloss):
     shown, tokens = request.getfixturevalue(device), words(41)
     rows = [f"{fed} → {following}" for fed, following in pairwise(tokens)]
     view = Explorer(softmax(2, 2, 40, 40), np.ones((2, 40, 40), bool), rows, tokens[:40])
-    root = shown.show(view.drawing(scores=np.eye(2), sort=True))
+    root = shown.show(view.drawing(scores=np.eye(2), sort=True), gloss=gloss)
     assert root.locator(".rows text, .columns text").count() == 80
+    assert root.locator(".column-glosses text").all_text_contents() == ["tomorrow"] * 5 * gloss
     shown.assert_readable(root)
 
 
@@ -126,7 +129,7 @@ def test_a_projector_gets_a_taller_map_with_the_same_cells(desk):
     drawing = matrix(values, words(6), words(6), height=400)
     desk.page.add_style_tag(content=":root { --lab-stretch: 1.6 }")
     root = desk.show(drawing)
-    assert root.bounding_box()["height"] == pytest.approx(640, abs=2)
+    assert root.locator("svg").bounding_box()["height"] == pytest.approx(640, abs=2)
     assert desk.point(root, 5, 4)[-1] == f"{values[5, 4]:.3f}"
 
 

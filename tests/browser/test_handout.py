@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from attention_lab import cli
+from attention_lab.viz import texts
 from attention_lab.viz.lessons.common import page as pages
 from attention_lab.viz.lessons.common.course import PAGES
 from tests.browser.drawings import DRAWN, screen
@@ -75,7 +76,7 @@ def test_back_from_a_lesson_finds_the_flow_s_block_still_open(reader):
 
 def test_any_head_opens_with_the_models_weights(reader, bundled):
     page, seen = reader.page, bundled.trace(SENTENCES[0]).attention["encoder"]
-    page.get_by_role("link", name="Attention", exact=True).click()
+    page.get_by_role("link", name="Attention maps", exact=True).click()
     page.get_by_role("button", name="Encoder", exact=True).click()
     expect(page.locator(".lab-explorer")).to_have_attribute("data-kind", "encoder")
     page.locator("[data-layer='1'][data-head='3']").click()
@@ -97,7 +98,7 @@ def test_decoding_plays_and_keeps_its_step_when_the_head_changes(reader, bundled
     page.locator("summary", has_text="Head").click()
     for label, value in ("Layer", "0"), ("Head", "2"):
         page.get_by_label(label, exact=True).select_option(value)
-        page.wait_for_timeout(100)
+        page.wait_for_url(f"**{label.lower()}={value}*")
         settle(page)
     expect(figure).to_have_attribute("data-opened", "0 2")
     expect(figure).to_have_attribute("data-step", "1")
@@ -119,7 +120,7 @@ def test_what_needs_the_model_says_so_and_changes_nothing(reader):
     for address, target in [
         ("attention", "[data-name=target]"),
         ("heads?view=off", "[data-name='cross.0.0']"),
-        ("decode", ".lab-decoding tr:not(.chosen) button"),
+        ("decode", ".candidates tr:not(.chosen) button"),
     ]:
         visit(page, address)
         before = page.url
@@ -138,3 +139,24 @@ def test_back_returns_to_the_same_choices_and_a_wrong_address_to_the_start(reade
     page.go_back()
     expect(page.get_by_role("button", name="Encoder", pressed=True)).to_be_visible()
     expect(page.get_by_label("Sentence", exact=True)).to_have_value(SENTENCES[1])
+
+
+def test_a_term_opens_the_glossary_and_leaves_the_lesson_in_place(reader):
+    page = reader.page
+    visit(page, "attention")
+    before, link = page.url, page.locator("main a[href^='#term-']").first
+    name, meaning = texts.glossary("en")[link.get_attribute("href").removeprefix("#term-")]
+    link.click()
+    expect(page.locator("dialog :focus")).to_have_text(name + meaning)
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_be_hidden()
+    assert page.url == before
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_axe_finds_no_fault_on_any_page(browser, file, theme):
+    with screen(browser, color_scheme=theme) as shown:
+        shown.open(file)
+        for name in PAGES:
+            visit(shown.page, name)
+            shown.assert_accessible()

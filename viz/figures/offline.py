@@ -65,7 +65,7 @@ def explore(
     if isinstance(getattr(attention, "attention", None), Mapping):
         return trace_page(attention, gloss=gloss)
     if hasattr(attention, "maps"):
-        kinds = weights.captured(attention.maps, queries, keys)
+        kinds = weights.captured(attention.maps, queries, keys, getattr(attention, "sinks", None))
     elif type(attention) is dict:  # not transformers' outputs, which are dictionaries too
         kinds = weights.captured(attention, queries, keys)
     else:

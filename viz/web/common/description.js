@@ -27,6 +27,7 @@ export function description() {
   const [opener, pages] = [html("summary"), html("div", { class: "lab-pages" })];
   const box = html("div", { class: "lab-table", tabindex: 0, role: "group" });
   const details = html("details", { toggle: () => refresh() }, opener, pages, box);
+  const element = html("div", { class: "lab-numbers" });
   let refresh = () => {};
   let timer = 0;
 
@@ -50,13 +51,14 @@ export function description() {
    * @param {() => Numbers} numbers
    */
   function describe(reader, numbers) {
+    if (!element.firstChild) element.append(sentence, details);
     if (opener.textContent !== reader.wording.table) opener.textContent = reader.wording.table;
     refresh = () => show(reader, numbers());
     clearTimeout(timer);
     timer = setTimeout(refresh, WAIT_MS);
   }
 
-  return { element: html("div", { class: "lab-numbers" }, sentence, details), describe };
+  return { element, describe };
 }
 
 /**

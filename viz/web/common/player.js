@@ -2,7 +2,6 @@
 import { html, remember } from "./shared.js";
 
 const FRAME_MS = 1100;
-const REMEMBER_MS = 120;
 
 /** @typedef {(frame: number) => string} ShowFrame Draws a frame, and gives its caption. */
 
@@ -13,7 +12,7 @@ const REMEMBER_MS = 120;
  * @returns {(count: number, frame: number, wording: import("./text.js").Wording, show: ShowFrame) => void}
  */
 export function player(bar, name) {
-  let [timer, remembering] = [0, 0];
+  let timer = 0;
   /** @type {import("./text.js").Wording} */
   let wording;
   /** @type {ShowFrame} */
@@ -36,9 +35,7 @@ export function player(bar, name) {
   /** @param {number} frame */
   function go(frame) {
     draw(frame);
-    // WebKit throws if the address changes more than 100 times in 10 seconds, as it would under a drag.
-    clearTimeout(remembering);
-    remembering = setTimeout(() => slider.isConnected && remember(name, slider.valueAsNumber), REMEMBER_MS);
+    remember(name, slider.valueAsNumber);
   }
   /** @param {number} frame */
   function jump(frame) {

@@ -1,7 +1,7 @@
 // Beam search as a tree: a column for each step, best branch on top.
 import { GLOSS_FONT, glossOf, languageOf, quoted, svgGloss, withGloss } from "../common/gloss.js";
-import { svg } from "../common/shared.js";
-import { directed, filled, fixed, shortened } from "../common/text.js";
+import { svg, textWidth } from "../common/shared.js";
+import { directed, FONT, filled, fixed, shortened } from "../common/text.js";
 
 /**
  * `parent` is a rank in the column before, and `score` the log-probability of the whole path.
@@ -9,8 +9,8 @@ import { directed, filled, fixed, shortened } from "../common/text.js";
  * @typedef {import("../common/main.js").Header & {branches: Branch[]}} SearchHeader
  */
 
-const [NARROWEST, WIDEST, LINK] = [122, 176, 20]; // of a column, and of the gap in it for the links
-const SCORE = 42; // the pixels of a box that its score takes
+const [NARROWEST, WIDEST, LINK] = [88, 176, 14]; // of a column, and of the gap in it for the links
+const [ROW, PADDING, SCORE, TICK] = [42, 8, 34, 18]; // the last two are the widths of a score and of the ✓
 
 /**
  * The branches up to `lastColumn`. The whole search fits `width` if its labels allow.
@@ -22,35 +22,44 @@ const SCORE = 42; // the pixels of a box that its score takes
 export function beamTree({ branches, glosses }, lastColumn, width, family) {
   const columns = Math.max(...branches.map(({ step }) => step)) + 1;
   const rows = Math.max(...branches.map(({ rank }) => rank)) + 1;
-  const column = Math.max(NARROWEST, Math.min(WIDEST, Math.floor((width - 2) / columns)));
-  const row = rows <= 8 || branches.some(({ label }) => glossOf(label, glosses)) ? 42 : 28;
-  const box = { width: column - LINK, height: row - 5 };
-  const y = (/** @type {number} */ rank) => (rank + 0.5) * row;
+  const hasGlosses = branches.some(({ label }) => glossOf(label, glosses));
+  const widest =
+    textWidth(
+      branches.map(({ label }) => label),
+      FONT,
+      family,
+    ) +
+    (hasGlosses ? SCORE : 0) +
+    PADDING +
+    LINK;
+  const column = Math.min(WIDEST, Math.max(NARROWEST, widest, Math.floor((width - TICK) / columns)));
+  const box = { width: column - LINK, height: ROW - 5 };
+  const y = (/** @type {number} */ rank) => (rank + 0.5) * ROW;
+  const lastWon = Math.min(lastColumn, Math.max(...branches.filter(({ won }) => won).map(({ step }) => step)));
 
-  /** @param {Branch} branch */
+  /**
+   * A box has two lines. The score is on the second, unless that is for the gloss.
+   * @param {Branch} branch
+   */
   function drawn({ step, rank, parent, label, score, fate, won }) {
     const [start, x] = [step * column, step * column + LINK];
-    const gloss = shortened(glossOf(label, glosses), box.width - (won ? 26 : 10), family, GLOSS_FONT);
-    const line = y(rank) - (row > 28 ? 8 : 0);
-    const tick = row > 28 ? { x: x + box.width - 15, y: y(rank) + 10 } : { x: x - 14, y: y(rank) - 8 };
+    const [left, right, first, second] = [x + PADDING / 2, x + box.width - PADDING / 2, y(rank) - 8, y(rank) + 9];
+    const token = shortened(label, right - left - (hasGlosses ? SCORE : 0), family);
+    const gloss = shortened(glossOf(label, glosses), right - left, family, GLOSS_FONT);
     return svg(
       "g",
       { class: `${fate} ${won ? "won" : ""}` },
       svg("title", {}, withGloss(label, glosses)),
       svg("path", { d: `M${start} ${y(parent)} C${x} ${y(parent)} ${start} ${y(rank)} ${x} ${y(rank)}` }),
       svg("rect", { x, y: y(rank) - box.height / 2, ...box, rx: 5 }),
-      svg(
-        "text",
-        { x: x + 6, y: line, class: "token", ...languageOf(label) },
-        directed(shortened(label, box.width - SCORE - 6, family)),
-      ),
-      svg("text", { x: x + box.width - 4, y: line, class: "score" }, fixed(score, 1)),
-      gloss && svgGloss(gloss, { x: x + 6, y: y(rank) + 10 }),
-      won ? svg("text", tick, "✓") : "",
+      svg("text", { x: left, y: first, class: "token", ...languageOf(label) }, directed(token)),
+      svg("text", { x: right, y: hasGlosses ? first : second, class: "score" }, fixed(score, 1)),
+      gloss && svgGloss(gloss, { x: left, y: second }),
+      won && step === lastWon ? svg("text", { x: x + box.width + 2, y: y(rank) }, "✓") : "",
     );
   }
 
-  const size = { width: (lastColumn + 1) * column + 2, height: rows * row };
+  const size = { width: (lastColumn + 1) * column + TICK, height: rows * ROW };
   return svg("svg", size, ...branches.filter(({ step }) => step <= lastColumn).map(drawn));
 }
 

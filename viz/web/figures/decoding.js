@@ -58,6 +58,7 @@ function triangle(header, own, row) {
     columns: fed,
     revealed: row + 1,
     fit: true,
+    colourBar: false,
     height: 380,
     title: joined(headName({ kind: "decoder", layer, head }, wording), wording.triangle),
   };

@@ -1,7 +1,7 @@
 // Where a map's parts go, and all that surrounds its cells: labels, titles, the colour bar and borders.
 import { GLOSS_FONT, GLOSS_GAP, GLOSSED_LINE, glossOf, languageOf, svgGloss } from "../common/gloss.js";
 import { PAPER, range, readable, svg, textWidth } from "../common/shared.js";
-import { directed, FONT, LINE, shortened, wrapped } from "../common/text.js";
+import { ARROW, directed, FONT, LINE, shortened, wrapped } from "../common/text.js";
 
 /** @import {Matrix} from "./map.js" */
 /** @typedef {{index: number, text: string, gloss: string, width: number, glossWidth: number}} Tick */
@@ -35,13 +35,19 @@ function ticks(matrix, axis, { pitch, numberRoom, room, glossRoom }, family) {
   const [labels, count] = [axis ? matrix.columns : matrix.rows, matrix.shape[axis]];
   if (!labels && count === 1) return [];
   const step = labels ? Math.ceil(LINE / pitch - 1e-6) : roundStep(numberRoom / pitch);
-  return range(Math.ceil(count / step)).map((i) => {
+  const all = range(Math.ceil(count / step)).map((i) => {
     const index = i * step;
     const label = labels?.[index] ?? `${index}`;
     const text = shortened(count > MOST_LABELS && label !== `${index}` ? `${index} ${label}` : label, room, family);
-    const width = textWidth([text], FONT, family);
-    const meaning = glossOf(label, matrix.glosses);
-    const gloss = meaning && shortened(meaning, glossRoom(width), family, GLOSS_FONT);
+    return { index, label, text, width: textWidth([text], FONT, family), meaning: glossOf(label, matrix.glosses) };
+  });
+  // In "read → next" the first token is the second of the row above. Short of room, its gloss is not repeated.
+  const cut = all.some(({ meaning, width }) => meaning && textWidth([meaning], GLOSS_FONT, family) > glossRoom(width));
+  return all.map(({ index, label, text, width, meaning }, i) => {
+    const [read, next] = label.split(ARROW);
+    const isRepeated = cut && next !== undefined && all[i - 1]?.label.endsWith(ARROW + read);
+    const whole = isRepeated ? glossOf(ARROW + next, matrix.glosses) : meaning;
+    const gloss = whole && shortened(whole, glossRoom(width), family, GLOSS_FONT);
     return { index, text, gloss, width, glossWidth: gloss ? textWidth([gloss], GLOSS_FONT, family) : 0 };
   });
 }
@@ -124,16 +130,19 @@ export function measure(matrix, available, family, taller = 1) {
   const [leastCellWidth, leastCellHeight] = leastCell(matrix, family);
   const leastWidth = Math.max(leastSide(columns, columnCount), leastCellWidth * columnCount);
   const leastHeight = Math.max(leastSide(rows, rowCount), leastCellHeight * rowCount, 28);
+  /** @type {Map<boolean, Tick[]>} */
+  const rowLabels = new Map(); // measuring is slow, and a map may be arranged four times
 
   /**
    * @param {boolean} upright whether the row title stands beside the labels, or else above them
    * @param {boolean} stacked whether a row's gloss is below its label, or else before it
    */
   function arrange(upright, stacked) {
-    const glossRoom = (/** @type {number} */ width) => (stacked ? rowRoom : Math.max(64, rowRoom + 40 - width));
+    const glossRoom = (/** @type {number} */ width) => (stacked ? rowRoom : Math.max(88, rowRoom + 40 - width));
     const rowsAt = (/** @type {number} */ pitch, numberRoom = 26) =>
       ticks(matrix, 0, { pitch, numberRoom, room: rowRoom, glossRoom }, family);
-    const everyRow = rowsAt(LINE, LINE);
+    const everyRow = rowLabels.get(stacked) ?? rowsAt(LINE, LINE);
+    rowLabels.set(stacked, everyRow);
     const labelWidth = longest(everyRow, stacked ? (tick) => Math.max(tick.width, tick.glossWidth) : onOneLine);
     const left = (upright ? 26 : 0) + (labelWidth ? labelWidth + 8 : 6);
     const width = Math.max(matrix.fit ? 48 : leastWidth, Math.min(available - left - right, WIDEST_CELL * columnCount));
@@ -165,8 +174,9 @@ export function measure(matrix, available, family, taller = 1) {
 
   /** @param {boolean} upright */
   function withGlossesPlaced(upright) {
-    const box = arrange(upright, true);
-    return box.dy < GLOSSED_LINE && box.rowTicks.some(({ gloss }) => gloss) ? arrange(upright, false) : box;
+    const box = arrange(upright, rowCount <= MOST_LABELS);
+    const crowded = box.stacked && box.dy < GLOSSED_LINE && box.rowTicks.some(({ gloss }) => gloss);
+    return crowded ? arrange(upright, false) : box;
   }
 
   const box = withGlossesPlaced(Boolean(rowTitle));

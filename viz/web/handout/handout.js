@@ -12,6 +12,7 @@ import { closest, course, loadView, readSheet, words } from "./sheets.js";
 /** @import {Choices, Place} from "./sheets.js" */
 
 const MESSAGE_MS = 5000;
+const ADDRESS_MS = 120; // WebKit throws if the address changes more than 100 times in 10 seconds
 
 const [main, heading, menu, message] = ["main", "h1", "#menu", "#message"].map((selector) => find(document, selector));
 const sentences = /** @type {HTMLSelectElement} */ (find(document, "#sentence"));
@@ -19,7 +20,7 @@ const sentences = /** @type {HTMLSelectElement} */ (find(document, "#sentence"))
 let figures = new Map(); // those on screen, by name
 /** @type {Place} */
 let shown;
-let hideMessage = 0;
+let [hideMessage, writeAddress, addressWrittenAt] = [0, 0, 0];
 
 setPlotlyAddress(async () =>
   URL.createObjectURL(new Blob([await embedded("plotly").arrayBuffer()], { type: "text/javascript" })),
@@ -122,6 +123,7 @@ function go(place) {
  */
 async function choose({ page, view, ...changes }, { afresh = false } = {}) {
   if (page) {
+    history.replaceState(null, "", address(shown)); // so that Back finds every choice
     go({ page, view, sentence: shown.sentence, choices: changes }); // a link leads to the closest sheet
     return true;
   }
@@ -151,7 +153,15 @@ function keepInAddress(changes) {
     if (value === null || value === undefined) delete shown.choices[name];
     else shown.choices[name] = `${value}`;
   }
-  if (location.hash !== address(shown)) history.replaceState(null, "", address(shown));
+  const before = location.hash;
+  const write = () => {
+    if (location.hash !== before || before === address(shown)) return; // the reader has gone elsewhere, or nowhere
+    history.replaceState(null, "", address(shown));
+    addressWrittenAt = Date.now();
+  };
+  clearTimeout(writeAddress);
+  if (Date.now() > addressWrittenAt + ADDRESS_MS) write();
+  else writeAddress = setTimeout(write, ADDRESS_MS);
 }
 
 /**
@@ -184,8 +194,7 @@ addEventListener("remember", (event) => {
   event.preventDefault();
   const { name, value } = /** @type {CustomEvent} */ (event).detail;
   const isOwn = findAll(main, "[data-view]").some(({ dataset }) => OWN_CHOICES[`${dataset.view}`]?.includes(name));
-  // A figure may speak a moment late, when the address already leads elsewhere.
-  if (isOwn && location.hash === address(shown)) keepInAddress({ [name]: value });
+  if (isOwn) keepInAddress({ [name]: value });
 });
 sentences.addEventListener("change", () => go({ ...shown, sentence: `${sentences.selectedIndex}` }));
 menu.addEventListener("click", () => menu.setAttribute("aria-expanded", `${menu.ariaExpanded === "false"}`));
