@@ -12,7 +12,8 @@ from attention_lab.viz.figures.payload import PLOTLY, WEB
 ORIGIN = "http://127.0.0.1:1"
 
 _PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<body style="margin: 16px; font-family: sans-serif; color-scheme: {scheme}; color: {ink}; background: {paper}">"""
+<body style="margin: 16px; font-family: sans-serif;
+  color-scheme: {scheme}; color: {ink}; background: {paper}">"""
 
 _MOUNT = """async ([place, encoded]) => {
   const { mount, setPlotlyAddress } = await import("/common/main.js");

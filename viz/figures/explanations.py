@@ -39,9 +39,6 @@ class Part:
     choices: Mapping[str, object] = field(default_factory=dict)
 
 
-Step = Part
-
-
 def question(
     why: str, answers: Sequence[Option], and_not: str, rivals: Sequence[Option], score: str
 ) -> Drawing:

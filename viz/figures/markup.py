@@ -140,6 +140,3 @@ def table(rows: Sequence[Sequence[object]], header: Sequence[str] = (), kind: st
     ]
     # It may be wider than the screen, and a keyboard can scroll only what it can reach.
     return tag("div", tag("table", *head, *body), class_=f"lab-table {kind}", tabindex=0)
-
-
-Html = Markup

@@ -13,7 +13,7 @@ from ..figures.markup import Markup, annotated, tag
 from ..lessons.common import elements
 from ..lessons.common.elements import Button, Control, Element, Group, written
 from ..lessons.common.lesson import Lesson
-from ..lessons.common.recorder import with_links
+from ..lessons.common.recorder import paragraph
 from ..texts import Words
 
 
@@ -27,7 +27,7 @@ def above(lesson: Lesson) -> str:
     notices = list(recording.notices)
     if recording.failed:
         notices.append(words(lesson)("failed"))
-    look = tag("p", *with_links(recording.look, lesson.language), class_="lab-say")
+    look = paragraph(recording.look, lesson.language)
     beside_sentence = [each for each in recording.top.children if not _is_sentence(each)]
     parts = (
         _all(beside_sentence + recording.tabs.children, lesson),

@@ -14,14 +14,14 @@ from typing import Any, ParamSpec, TypeVar
 
 from cachetools import LRUCache
 
-from ...model import Backend, load
+from ...model import Backend
 from ...model.progress import Slices
 from ..figures.payload import Drawing
 from ..lessons.common import page as pages
 from ..lessons.common.course import PAGES
 from ..lessons.common.elements import written
 from ..lessons.common.lesson import Lesson
-from ..lessons.common.work import LongWork, Outcome, Work
+from ..lessons.common.work import LongWork, Outcome, Work, load_bundled
 from . import packing, sheets
 from .choices import ROUNDS, Choices, kinds, state_of
 
@@ -92,10 +92,9 @@ class Course:
         compute: Callable[..., Any] | None,
     ) -> None:
         self._sentences, self._language, self._gloss = sentences, language, gloss
-        own_models = {entry.model for entry in PAGES.values() if entry.model}
-        loaded = {name: backend if name == backend.name else load(name) for name in own_models}
         self.backends = {
-            page: loaded[entry.model] if entry.model else backend for page, entry in PAGES.items()
+            page: load_bundled(entry.model) if entry.model else backend
+            for page, entry in PAGES.items()
         }
         self._work = _RememberingWork(compute)
         self.data: dict[str, bytes] = {}
