@@ -63,9 +63,6 @@ class Words:
         text.parts = parts
         return text
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._texts
-
     def label(self, key: str, /, **values: object) -> str:
         """For a button or a heading that reads Markdown: no links, and the values stay literal."""
         return str(self(key, **_literal_values(values)))

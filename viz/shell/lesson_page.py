@@ -52,7 +52,7 @@ def show(page: str, t: Words) -> None:
         progress.show_elsewhere(recording, t)
         widgets.draw(Control("tabs", "lang", t("language"), t.language, texts.languages()))
         widgets.draw(Control("toggle", "gloss", t("gloss"), recording.gloss))
-        sharing.show_class_link(t("enlarge"))
+        sharing.show_class_link(t.language)
         sentence, model = opened.controls["text"].value, opened.painter.request.model
         teachers.show(page, opened.url, sentence, model, t)
 

@@ -15,6 +15,7 @@ from ..lessons.common.elements import Control
 from ..texts import Words
 from . import choices, host
 from .runner.messages import ModelName, Refusal, StillLoading
+from .runner.result_files import ResultFile
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ def _downloaded() -> set[str]:
     }
 
 
-def _trained() -> bytes | None:
+def _trained() -> ResultFile | None:
     run = host.running.jobs.last_training(host.running.visitor())
     return run.value if run else None
 

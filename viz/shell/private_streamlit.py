@@ -71,5 +71,7 @@ def free_old_widgets() -> None:
         recent.append({*state._old_state, *widgets.states})
         kept = set().union(*recent)
         for widget_id in widgets.widget_metadata.keys() - kept:
-            del widgets.widget_metadata[widget_id]
+            # A component hears of clicks through a second widget, whose id holds its own.
+            if not any(each in widget_id for each in keys._key_id_mapping.values() if each in kept):
+                del widgets.widget_metadata[widget_id]
         keys.set_key_id_mapping({k: i for k, i in keys._key_id_mapping.items() if i in kept})

@@ -28,7 +28,7 @@ def draw(control: Control) -> None:
         nonlocal known
         if (value := st.session_state[key]) != known:
             known = value
-            choices.of_visitor().put({control.name: value, **dict.fromkeys(control.resets)})
+            choices.of_visitor().put({control.name: value})
 
     _DRAW[control.kind](control, key=key, on_change=changed)
 

@@ -7,7 +7,9 @@ import pytest
 
 from attention_lab.model.train import toy
 from attention_lab.viz.lessons.common.course import PAGES
-from attention_lab.viz.texts import ASSETS
+from attention_lab.viz.texts import ASSETS, TERM_LINK, glossary
+
+from .reading import ALL_VIEWS
 
 LESSONS = ASSETS.parent / "viz" / "lessons"
 TEXTS = {
@@ -32,6 +34,23 @@ def test_each_language_has_every_text_with_the_same_blanks(language):
     assert blanks(language) == blanks("en")
 
 
+@pytest.mark.parametrize("language", sorted(TEXTS))
+def test_every_link_to_the_glossary_names_one_of_its_terms(language):
+    texts = [text for table in TEXTS[language].values() for text in table.values()]
+    linked = [term for text in texts for _, term in TERM_LINK.findall(text)]
+    assert len(linked) == sum(text.count("(term:") for text in texts) > 0
+    assert set(linked) - glossary(language).keys() == set()
+    # A meaning is a Markdown link's title, in a text that has blanks and formulas.
+    assert not [text for _, text in glossary(language).values() if set(text) & set('"{}$')]
+
+
+@pytest.mark.parametrize("language", sorted(TEXTS))
+def test_no_two_pages_have_the_same_title_and_no_two_views_the_same_question(language):
+    tables = TEXTS[language]
+    assert len({tables[page]["title"] for page in PAGES}) == len(PAGES)
+    assert len({tables[page][f"{view}_question"] for page, view in ALL_VIEWS}) == len(ALL_VIEWS)
+
+
 def nodes(*paths):
     return [node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
 
@@ -43,12 +62,14 @@ def source_of(page):
 def keys_asked_for(page):
     """Those written out in a call of `t` or `reword`, on either side of an `if`."""
     arguments = []
-    for node in nodes(source_of(page)):
+    for node in nodes(*LESSONS.glob(f"{source_of(page).stem}*.py")):
         called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
         if called in ("t", "lesson.t"):
             arguments.append(node.args[0])
         elif called == "lesson.reword":
             arguments += [word.value for word in node.keywords if word.arg in ("look", "note")]
+            tries = [word.value for word in node.keywords if word.arg == "tries"]
+            arguments += [key for each in tries if isinstance(each, ast.Dict) for key in each.keys]
     for argument in arguments:
         if isinstance(argument, ast.IfExp):
             arguments += [argument.body, argument.orelse]

@@ -28,7 +28,6 @@ class Control:
     limits: tuple[Any, Any, Any] | None = None  # a slider's lowest value, highest value and step
     size: int | None = None  # in pixels: the width, or for `lines` the height
     placeholder: str = ""
-    resets: tuple[str, ...] = ()  # the choices that go back to their defaults when this changes
     accepts_new: bool = False  # a `select` into which another option may be typed
     more: tuple[Any, ...] = ()  # the `tabs` that are set apart, after the others
 

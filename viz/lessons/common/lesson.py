@@ -5,10 +5,9 @@ It records all that it is shown. The app draws that recording, the handout saves
 
 import copy
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from ....model import Backend, Generation, LabError, Sampling, Trace, load
+from ....model import Backend, Generation, LabError, Sampling, Trace
 from ....model.analysis.rarity import rare_words
 from ....model.backends import generation, tracing
 from ....model.backends.ablation import Off
@@ -73,9 +72,6 @@ def _record(
     return tracing.record(backend, sources, outputs, off=off, logits=logits, keep=keep)
 
 
-_bundled = cache(load)
-
-
 class Lesson(Recorder):
     def __init__(
         self, page: str, backend: Backend, choices: Mapping[str, str], language: str, work: Work
@@ -108,7 +104,7 @@ class Lesson(Recorder):
         if name == self.backend.name:
             return self
         other = copy.copy(self)
-        other.backend = _bundled(name)
+        other.backend = self._work.bundled(name)
         other.chat, other.takes_forced = other.info.chats, False
         return other
 

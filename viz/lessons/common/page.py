@@ -28,13 +28,9 @@ class LessonPage:
     tries: tuple[Mapping[str, object], ...] = ()  # the choices of each "Try this" button
     more: tuple[str, ...] = ()  # the views that a first course can do without
     bare: tuple[str, ...] = ()  # the views that read the text with no template, and have no switch
-    sentence: Callable[[Backend], str | None] = lambda backend: None
     # A sentence of its own, which may depend on the model, the view and the language.
     opens_with: Callable[[Lesson], str | None] = lambda lesson: None
     takes_forced: bool = False  # the flow links to it, with the tokens that the visitor chose
-
-
-Page = LessonPage
 
 
 def find(name: str) -> LessonPage:
@@ -62,14 +58,9 @@ def play(
         recording.view = next(iter(page.views))
     view = recording.view
     with lesson.inside(recording.top):
-        default = page.opens_with(lesson) or page.sentence(backend)
-        default = default or examples.sentences(backend)[0]
+        default = page.opens_with(lesson) or examples.sentences(backend)[0]
         lesson.ask_for_sentence(frame("sentence"), default, bare=view in page.bare)
-    lesson.reword(look=f"{view}_look", note=f"{view}_note")
-    if f"{view}_question" in t:
-        lesson.reword(question=view)
-    else:
-        recording.question, recording.answer = t("question"), t("answer")
+    lesson.reword(look=f"{view}_look", note=f"{view}_note", question=view)
     for number, changes in enumerate(page.tries, start=1):
         recording.tries.append(Button(t("try", what=t(f"try_{number}")), changes))
     try:

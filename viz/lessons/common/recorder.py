@@ -9,7 +9,6 @@ from ...figures.payload import Drawing
 from ...figures.style import Spec
 from ...texts import LinkedText, Words, glossary
 from .elements import (
-    INPUT,
     Button,
     Control,
     Download,
@@ -60,7 +59,7 @@ class Recorder:
 
     def parsed(self, name: str, parse: Callable[[str], T], default: T, **rules: Unpack[Rules]) -> T:
         """`parse` raises ValueError for nonsense."""
-        self.recording.rules[name] = _undeclared(self.recording.page, name) | rules
+        self.recording.rules[name] = rules
         if name not in self._choices:
             return default
         try:
@@ -95,14 +94,13 @@ class Recorder:
         options: Mapping[T, str],
         default: T | None = None,
         width: int = 240,
-        resets: tuple[str, ...] = (),
         **rules: Unpack[Rules],
     ) -> T:
         """A drop-down list. Its options are shown as plain text, so they may be tokens."""
         value = self._one_of(name, options, default, rules)
         if self.gloss:
             options = {each: glosses.beside(text) for each, text in options.items()}
-        self.add(Control("select", name, label, value, options, size=width, resets=resets))
+        self.add(Control("select", name, label, value, options, size=width))
         return value
 
     def tabs(
@@ -161,13 +159,10 @@ class Recorder:
         default: str = "",
         width: int | None = None,
         placeholder: str = "",
-        resets: tuple[str, ...] = (),
         **rules: Unpack[Rules],
     ) -> str:
         value = self.parsed(name, str, default, **rules)
-        self.add(
-            Control("text", name, label, value, size=width, placeholder=placeholder, resets=resets)
-        )
+        self.add(Control("text", name, label, value, size=width, placeholder=placeholder))
         return value
 
     def lines(
@@ -203,9 +198,6 @@ class Recorder:
     ) -> None:
         self.files[file_name] = make
         self.add(Download(label, file_name, disabled))
-
-    def upload(self, name: str, label: str) -> None:
-        """Replaced by `uploaded_file`."""
 
     def _one_of(self, name: str, options: Mapping[T, str], default: T | None, rules: Rules) -> T:
         values = list(options)
@@ -322,18 +314,3 @@ def paragraph(text: str, language: str, style: str = "lab-say") -> markup.Markup
         for part, term in (text.parts if isinstance(text, LinkedText) else [(text, None)])
     ]
     return markup.tag("p", *parts, class_=style)
-
-
-def _undeclared(page: str, name: str) -> Rules:
-    """The rules of the choices that do not yet declare their own."""
-    if name in ("step", "token", "at", "path"):
-        return {"reset_by": INPUT}
-    if page == "explain" and name in ("position", "predict", "answer", "versus", "other"):
-        return {"reset_by": INPUT}
-    if name in ("off", "part"):
-        return {"reset_by": ("model",)}
-    if name == "target":
-        return {"reset_by": ("text",), "shared": True}
-    if name in ("seed", "first") or (page, name) == ("explain", "method"):
-        return {"in_handout": False}
-    return {"shared": True} if name in ("kind", "layer", "head") else {}
