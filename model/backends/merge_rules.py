@@ -5,12 +5,12 @@ import re
 from typing import Any
 
 from ..text.byte_pairs import MergeRules
-from ..text.tokenizer import Tokenizer
+from ..text.tokenizer import PieceTokenizer
 
 _SPACE_AND_WORD = re.compile(" ?[^ ]+| ")
 
 
-def of_vocabulary(vocabulary: Tokenizer) -> MergeRules:
+def of_vocabulary(vocabulary: PieceTokenizer) -> MergeRules:
     """SentencePiece keeps no list of merges: any two pieces that spell a third may be joined.
 
     The longer pieces stand in the vocabulary in the order in which they were learnt.

@@ -57,7 +57,8 @@ def _show(name: str, t: Words, pages: dict[str, st.Page]) -> None:
     component.mount("shell", _browser_settings(t, place))
     if place:
         lecture.show(place, t)
-        lesson_page.show_in_lecture(name, t, place)
+        if place.stop.link:
+            lesson_page.show_in_lecture(name, t, place)
     elif st.context.is_embedded:
         lesson_page.show_embedded(name, t)
     else:

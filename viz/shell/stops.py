@@ -13,17 +13,24 @@ from ..lessons.common.course import HOME, PAGES
 from ..lessons.common.elements import Recording
 from ..texts import ASSETS, languages
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same without slides
 BUILT_IN = ASSETS / "lecture.toml"
-_MOST_STOPS = 500
-_NOT_OF_A_STOP = ("lang", "lecture", "reveal", "room_text", "room_model")
+TOPICS = {"llm": ASSETS / "lecture-llm.toml"}  # further lectures, by their `topic` in the URL
+# Where a visitor is in a lecture. `room_text` and `room_model` hold what the room chose, while a
+# stop shows its own.
+PLACE_CHOICES = ("lecture", "topic", "reveal", "room_text", "room_model")
+_MOST_STOPS, _MOST_BYTES = 500, 2_000_000
 
 Text = str | dict[str, str]  # for every language, or by language
 
 
 class Stop(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
-    link: str
-    say: Text
+    """A view with a sentence to say. With no link it is a slide, of a title and points."""
+
+    say: Text = ""
+    link: str = ""
+    title: Text = ""
+    points: tuple[Text, ...] = ()
     minute: Annotated[float, msgspec.Meta(ge=0, le=10_000)] | None = None
     question: Text = ""
     answer: Text = ""
@@ -36,7 +43,7 @@ class Stop(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     @property
     def choices(self) -> dict[str, str]:
         pairs = parse_qsl(urlsplit(self.link.strip()).query, keep_blank_values=True)
-        return {name: text for name, text in pairs if name not in _NOT_OF_A_STOP}
+        return {name: text for name, text in pairs if name not in ("lang", *PLACE_CHOICES)}
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -53,6 +60,8 @@ def in_language(text: Text, language: str) -> str:
 def read(path: Path) -> list[Stop]:
     """Raises ValueError, which names the stop if the mistake is in one."""
     try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise ValueError(f"{path} is too large: a lecture may have {_MOST_BYTES // 10**6} MB")
         text = path.read_text(encoding="utf-8-sig")
         file = msgspec.convert(tomllib.loads(text), _File)
     except OSError as error:
@@ -61,12 +70,14 @@ def read(path: Path) -> list[Stop]:
         raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path}{_stop_of_toml_error(text)}: not valid TOML: {error}") from error
+    except RecursionError as error:
+        raise ValueError(f"{path} is nested too deeply: a stop's lists hold only texts") from error
     except msgspec.ValidationError as error:
         raise ValueError(
             f"{path} is not a lecture, which is a list of [[stop]]: {error}"
         ) from error
-    if file.format != FORMAT:
-        raise ValueError(f"{path} has format {file.format}, and this release reads format {FORMAT}")
+    if not 1 <= file.format <= FORMAT:
+        raise ValueError(f"{path} has format {file.format}; this release reads 1 to {FORMAT}")
     stops = []
     for number, entry in enumerate(file.stop, start=1):
         try:
@@ -81,9 +92,11 @@ def check(
 ) -> None:
     """Open every stop, so that a mistake shows at the start and not in front of the class."""
     for number, stop in enumerate(stops, start=1):
+        if not stop.link:
+            continue
         wanted = stop.choices
         try:
-            recording = record(stop.page, wanted.pop("model", None), wanted)
+            recording = record(stop.page, wanted.pop("model", PAGES[stop.page].model), wanted)
         except ValueError as error:
             raise ValueError(f"{path}, stop {number}: {error}") from error
         if recording.refused:
@@ -102,11 +115,15 @@ def as_toml(page: str, choices: Mapping[str, str], say: str) -> str:
 def _checked(stop: Stop) -> Stop:
     if stop.page not in PAGES:
         raise ValueError(f"there is no page called {stop.page}; the pages are {', '.join(PAGES)}")
-    for text in stop.say, stop.question, stop.answer:
+    for text in stop.say, stop.title, *stop.points, stop.question, stop.answer:
         for code in text.keys() - languages().keys() if isinstance(text, dict) else ():
             raise ValueError(f"{code} is not one of the languages {', '.join(languages())}")
     if stop.answer and not stop.question:
         raise ValueError("it has an answer and no question")
+    if stop.link and (stop.title or stop.points):
+        raise ValueError("a title and points belong to a slide, which has no link")
+    if not (stop.link or stop.say or stop.title or stop.points or stop.question):
+        raise ValueError("it is empty: give it a link, or something to say")
     return stop
 
 
@@ -115,6 +132,6 @@ def _stop_of_toml_error(text: str) -> str:
     for number, part in enumerate(text.split("[[stop]]")[1:], start=1):
         try:
             tomllib.loads(part)
-        except tomllib.TOMLDecodeError:
+        except (tomllib.TOMLDecodeError, RecursionError):
             return f", stop {number}"
     return ""

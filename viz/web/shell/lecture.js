@@ -6,6 +6,7 @@ import { typedSentence } from "./typing.js";
 /** @typedef {Record<string, string>} Now The choices in the address. */
 
 const FROM_THE_ROOM = ["text", "model"];
+const OF_THE_PLACE = ["lecture", "topic", "reveal", "room_text", "room_model"];
 const DEFAULT = "-"; // as `room_text` or `room_model`: the room has chosen none
 const USES_ARROWS = "input, textarea, select, [role=slider], [role=radiogroup], [role=application], [role=listbox]";
 
@@ -30,7 +31,7 @@ function openStop(stops, now, number, answered) {
   if (!stop) return;
   const room = roomChoices(now);
   /** @type {import("./history.js").Query} */
-  const choices = { ...room, gloss: now.gloss, ...stop.choices, lang: now.lang, lecture: number };
+  const choices = { ...room, gloss: now.gloss, ...stop.choices, lang: now.lang, topic: now.topic, lecture: number };
   for (const name of FROM_THE_ROOM) if (name in stop.choices) choices[`room_${name}`] = room[name] ?? DEFAULT;
   visit(stop.path, { ...choices, reveal: answered && stop.asks ? 1 : undefined });
 }
@@ -49,7 +50,7 @@ const ACTIONS = {
     else openStop(stops, now, Number(now.lecture) - 1, true);
   },
   leave(_stops, now) {
-    visit(here(), { ...now, lecture: undefined, reveal: undefined, room_text: undefined, room_model: undefined });
+    visit(here(), { ...now, ...Object.fromEntries(OF_THE_PLACE.map((name) => [name, undefined])) });
   },
 };
 
