@@ -22,7 +22,8 @@ from .question import Question, first_stack, run
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)  # the Gauss-Legendre rule on [−1, 1]
 _TOLERANCE = 0.01  # of the score's change
-_MOST_ERROR = 0.05  # likewise; with more than this the result is not given
+_MOST_GAP = 0.05  # likewise; words whose sum is further off are not given
+_MOST_ERROR = 0.25  # of the words' total size; with more, a right sum is only luck
 _MOST_STRETCHES = 24
 _PATIENCE = 5  # splits in a row that do not help
 
@@ -31,12 +32,14 @@ _PATIENCE = 5  # splits in a row that do not help
 class Integrated:
     words: np.ndarray  # (tokens,)
     change: float  # the score, minus the baseline's score; an exact integral would sum to this
-    error: float  # how far from that the stretches of the path are, in all
+    error: float  # the errors of all stretches of the path, added without their signs
 
     @property
     def adds_up(self) -> bool:
         """Near zero embeddings, some models' scores swing too wildly for any number of steps."""
-        return bool(self.error <= _MOST_ERROR * max(abs(self.change), 1))
+        gap = abs(self.words.sum() - self.change) / max(abs(self.change), 1)
+        error = self.error / max(abs(self.words).sum(), 1)
+        return bool(gap <= _MOST_GAP and error <= _MOST_ERROR)
 
     def checked_words(self) -> np.ndarray:
         if not self.adds_up:

@@ -278,6 +278,13 @@ def test_integrated_gradients_add_up_even_where_a_norm_makes_the_score_jump():
     assert found.adds_up
 
 
+@pytest.mark.parametrize(
+    ("change", "error", "adds_up"), [(2.05, 0.1, True), (2.2, 0.2, False), (2.0, 3.0, False)]
+)
+def test_a_sum_must_be_near_the_change_and_not_by_luck(change, error, adds_up):
+    assert words.Integrated(np.array([3.0, -1.0]), change, error).adds_up == adds_up
+
+
 def test_gradients_that_do_not_add_up_are_refused_for_a_word_and_for_a_translation():
     network = tiny("t5", initializer_factor=3.0, **T5_START)
     backend = model.load(network, tokenizer=byte_tokenizer())
