@@ -71,7 +71,8 @@ def main() -> int:
             for name, choices in ("the film", {}), ("an opened block", {"open": "cross"}):
                 tab.goto(f"{server.url}/?{urlencode({'text': text, 'speed': 4, **choices})}")
                 tab.wait_for_selector(".lab-flow-play", timeout=120_000)
-                tab.wait_for_timeout(2000)
+                tab.wait_for_selector(".lab-flow[data-moment]", state="attached")
+                tab.wait_for_load_state("networkidle")
                 before = cpu_seconds(browser)
                 frames = np.diff(tab.evaluate(_PLAY))
                 cpu = (cpu_seconds(browser) - before) / len(frames) * 1000

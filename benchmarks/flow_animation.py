@@ -40,7 +40,7 @@ _OWN_CLOCK = """() => {
     now += milliseconds;
     waiting.splice(0).forEach((draw) => draw(now));
     if (document.querySelector(".lab-flow-play.playing")) return null;
-    return new URLSearchParams(location.search).get("at");
+    return document.querySelector(".lab-flow").dataset.moment;
   };
   const buttons = [...document.querySelectorAll(".lab-flow-controls > button")];
   window.step = (sign) => buttons.find((button) => button.textContent === sign).click();
@@ -81,7 +81,7 @@ def main() -> None:
         tab = browser.new_page(viewport={"width": 1366, "height": 768}, color_scheme="dark")
         tab.goto(server.url)
         tab.wait_for_selector(".lab-flow-play", timeout=120_000)
-        tab.wait_for_timeout(1500)
+        tab.wait_for_load_state("networkidle")
         frames, times = record(tab)
     frames[0].save(
         OUT, save_all=True, append_images=frames[1:], duration=times, quality=50, method=2

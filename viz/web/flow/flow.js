@@ -165,9 +165,11 @@ function showPass(root, header, body, send) {
 
   // The canvas takes its colours from the page, and flow.css makes a change of theme end a transition.
   const transitionend = (/** @type {Event} */ event) => event.target === whole && fit();
+  // The whole is a stop for Tab, so that Space plays it without a walk past every token.
+  const forKeyboard = { tabindex: 0, role: "group", "aria-label": pass.word("keys_help") };
   const whole = html(
     "div",
-    { class: "lab-flow", tabindex: -1, keydown, transitionend },
+    { class: "lab-flow", ...forKeyboard, keydown, transitionend },
     stage.caption,
     stage.node,
     player.node,
