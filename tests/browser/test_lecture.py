@@ -4,11 +4,17 @@ import re
 import tomllib
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from attention_lab.viz.shell import stops
 
 STOPS = stops.read(stops.BUILT_IN)
+# How far down the screen the lowest figure, table or line of text reaches.
+SHARE_FILLED = """() => {
+  const parts = [...document.querySelectorAll(".lab, .lab-table, .lab-chips, .lab-say, .lab-slide")];
+  return Math.max(...parts.map((part) => part.getBoundingClientRect().bottom)) / innerHeight;
+}"""
 
 
 def press(tab, key):
@@ -25,28 +31,46 @@ def query(page):
     return dict(parse_qsl(urlsplit(page.url).query))
 
 
-def test_page_down_alone_gets_through_every_stop_with_the_rooms_sentence(tab):
-    page = tab.open(lecture=1)
+@pytest.mark.parametrize("topic", [None, "llm"])
+def test_page_down_alone_gets_through_every_stop_and_each_fits_and_fills_the_screen(tab, topic):
+    all_stops = stops.read(stops.TOPICS[topic]) if topic else STOPS
+    page = tab.open(lecture=1, **{"topic": topic} if topic else {})
     expect(page.get_by_test_id("stSidebar")).to_be_hidden()
-    tab.type("Sentence", "I like green tea.")
-    bar, shown = page.locator(".lab-lecture"), page.locator(".lab, .lab-table")
-    for number, stop in enumerate(STOPS, start=1):
-        expect(bar).to_contain_text(f"{number} / {len(STOPS)} · minute {stop.minute:g}")
-        expect(bar).to_contain_text(stop.say["en"])
+    bar, misfits = page.locator(".lab-lecture"), {}
+    for number, stop in enumerate(all_stops, start=1):
+        expect(bar).to_contain_text(f"{number} / {len(all_stops)} · minute {stop.minute:g}")
+        expect(bar).to_contain_text((stop.say or stop.title)["en"])
         assert (urlsplit(page.url).path.strip("/") or "overview") == stop.page
-        sentence = stop.choices.get("text", "I like green tea.")
-        expect(page.get_by_label("Sentence", exact=True)).to_have_value(sentence)
         if stop.question:
             expect(bar).not_to_contain_text(stop.answer["en"])
             expect(page.locator(".lab-cover").first).to_be_visible()
             press(tab, "PageDown")
             expect(bar).to_contain_text(stop.answer["en"])
-        expect(page.locator(".lab-cover, .lab-notice")).to_have_count(0)
-        expect(shown.first).to_be_in_viewport(ratio=0.85)
         if stop.page == "train-your-own":
             expect(page.get_by_text("Finished after 600 steps")).to_be_visible()
+            tab.settle()
+        expect(page.locator(".lab-cover, .lab-notice")).to_have_count(0)
+        if not 0.72 < (filled := page.evaluate(SHARE_FILLED)) <= 1:
+            misfits[number] = round(filled, 2)
         press(tab, "PageDown")
-    assert query(page)["lecture"] == str(len(STOPS))
+    assert query(page)["lecture"] == str(len(all_stops))
+    assert misfits == {}
+
+
+def test_the_rooms_sentence_outlasts_a_stop_with_its_own_and_a_slide(tab):
+    own = number_of("embeddings", "tokens")
+    page = tab.open(lecture=own - 2)
+    tab.type("Sentence", "I like green tea.")
+    for stop in STOPS[own - 2 : own + 2]:
+        press(tab, "PageDown")
+        if stop.question:
+            press(tab, "PageDown")
+        sentence = stop.choices.get("text", "I like green tea.")
+        expect(page.get_by_label("Sentence", exact=True)).to_have_value(sentence)
+    tab.open(lecture=len(STOPS), text="I like green tea.")
+    expect(page.locator(".lab-slide li")).to_have_count(len(STOPS[-1].points))
+    press(tab, "PageUp")
+    assert query(page)["text"] == "I like green tea."
 
 
 def test_a_hidden_answer_is_not_in_the_page_and_a_reload_keeps_the_place(tab):
@@ -81,7 +105,7 @@ def test_a_touched_control_keeps_its_arrows_but_not_the_clickers_keys(tab):
 def test_the_sidebar_starts_the_lecture_and_copies_a_view_as_a_stop(tab, tmp_path):
     page = tab.open("masks", kind="encoder", text='Say "hi" 你好', lang="en")
     tab.click("For teachers")
-    snippet = page.get_by_test_id("stPopoverBody").locator("code").text_content()
+    snippet = page.get_by_test_id("stPopoverBody").locator("code").first.text_content()
     (tmp_path / "mine.toml").write_text(snippet, "utf-8")
     (stop,) = stops.read(tmp_path / "mine.toml")
     assert (stop.page, stop.choices) == ("masks", {"kind": "encoder", "text": 'Say "hi" 你好'})

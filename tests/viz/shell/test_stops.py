@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from attention_lab.viz.lessons.common.page import play
+from attention_lab.viz.lessons.common.work import load_bundled
 from attention_lab.viz.shell import stops
 from benchmarks import harness
 from benchmarks.visitor import Visitor
@@ -16,19 +17,57 @@ GOOD = '[[stop]]\nlink = "/masks?kind=encoder"\nsay = "Look."\n'
 
 def read_and_check(path, bundled):
     def record(page, model, choices):
-        return play(page, bundled, choices).recording
+        return play(page, load_bundled(model) if model else bundled, choices).recording
 
     found = stops.read(path)
     stops.check(path, found, record)
     return found
 
 
-def test_the_built_in_lecture_opens_everywhere_in_both_languages_within_45_minutes(bundled):
-    found = read_and_check(stops.BUILT_IN, bundled)
+def texts_of(stop):
+    return stop.say, stop.title, *stop.points, stop.question, stop.answer
+
+
+@pytest.mark.parametrize(("path", "length"), [(stops.BUILT_IN, 45), (stops.TOPICS["llm"], 40)])
+def test_a_built_in_lecture_opens_everywhere_in_both_languages_in_its_time(bundled, path, length):
+    found = read_and_check(path, bundled)
     minutes = [stop.minute for stop in found]
-    assert minutes == sorted(minutes) and 40 <= minutes[-1] < 45
-    texts = [text for stop in found for text in (stop.say, stop.question, stop.answer) if text]
+    assert minutes == sorted(minutes) and length - 5 <= minutes[-1] < length
+    texts = [text for stop in found for text in texts_of(stop) if text]
     assert all(text.keys() == {"en", "zh"} for text in texts)
+
+
+def test_the_lecture_opens_on_why_and_has_self_attention_before_cross_attention():
+    links = [stop.link for stop in stops.read(stops.BUILT_IN)]
+    first = {
+        kind: min(i for i, link in enumerate(links) if kind in link)
+        for kind in ("=encoder", "=cross")
+    }
+    assert links[0] == "/attention?view=why" and first["=encoder"] < first["=cross"]
+    assert len(set(links)) == len(links)
+
+
+def test_a_format_2_file_opens_whole(bundled):
+    slide, view = read_and_check(FORMAT_1.with_name("format-2") / "lecture.toml", bundled)
+    assert (slide.link, slide.title, len(slide.points)) == ("", "Week 3: <attention>", 2)
+    assert stops.in_language(slide.points[1], "zh") == "掩码"
+    assert (view.page, view.choices) == ("cache", {"view": "size"})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[stop]]\npoints = " + "[" * 5000 + "]" * 5000, "nested too deeply"),
+        ("#" * 2_000_001, "too large"),
+        ("format = 3\n" + GOOD, "has format 3"),
+        ("[[stop]]\nminute = 1", "stop 1: it is empty"),
+    ],
+    ids=["nested", "large", "later", "empty"],
+)
+def test_a_file_that_is_no_lecture_is_refused_with_the_cause(tmp_path, text, cause):
+    (tmp_path / "mine.toml").write_text(text, "utf-8")
+    with pytest.raises(ValueError, match=cause):
+        stops.read(tmp_path / "mine.toml")
 
 
 def test_a_format_1_file_opens_whole(bundled):
@@ -56,6 +95,8 @@ def test_a_file_saved_on_windows_is_the_same_lecture(tmp_path):
         (('"Look."', "“Look.”"), "not valid TOML"),
         (('"Look."', '"Look."\nminute = "five"'), "minute"),
         (('"Look."', '"Look."\nanswer = "No."'), "no question"),
+        (("masks?kind=encoder", "?at=hand-over"), "at cannot be 'hand-over'"),
+        (("say", "title"), "belong to a slide"),
         (("kind=encoder", "text=" + "word+" * 200), "201 tokens"),
     ],
 )
@@ -65,6 +106,7 @@ def test_a_mistake_is_reported_with_its_stop(bundled, tmp_path, mistake, cause):
         read_and_check(tmp_path / "mine.toml", bundled)
 
 
+@pytest.mark.slow
 def test_the_app_starts_with_a_teachers_file_or_says_in_one_line_why_not(tmp_path):
     with harness.app("--lecture", str(FORMAT_1 / "lecture.toml")) as server:
         with Visitor(server.port) as visitor:
