@@ -24,7 +24,11 @@ from attention_lab.model.progress import finish
 from .quality import bleu
 
 FOLDER = BUNDLED_FOLDERS[BUNDLED_LLM]
-NAMES = ["Dursley", "Blorvik", "Quimby", "Zarnok", "Fenwick", "Tolliver", "Grimsby", "Oxenham", "Plumtree", "Vandermolen", "Snodgrass", "Kowalczyk", "Thistlewood", "Yarrowby", "Mulgrave", "Wexcombe", "Ravenscroft", "Nibbleton", "Jorgen", "Hobbs"]
+NAMES = (
+    *("Dursley", "Blorvik", "Quimby", "Zarnok", "Fenwick", "Tolliver", "Grimsby", "Oxenham"),
+    *("Plumtree", "Vandermolen", "Snodgrass", "Kowalczyk", "Thistlewood", "Yarrowby", "Mulgrave"),
+    *("Wexcombe", "Ravenscroft", "Nibbleton", "Jorgen", "Hobbs"),
+)
 
 
 def in_context(backend: model.Backend) -> dict:

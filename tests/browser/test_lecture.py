@@ -12,8 +12,8 @@ from attention_lab.viz.shell import stops
 STOPS = stops.read(stops.BUILT_IN)
 # How far down the screen the lowest figure, table or line of text reaches.
 SHARE_FILLED = """() => {
-  const parts = [...document.querySelectorAll(".lab, .lab-table, .lab-chips, .lab-say, .lab-slide")];
-  return Math.max(...parts.map((part) => part.getBoundingClientRect().bottom)) / innerHeight;
+  const parts = document.querySelectorAll(".lab, .lab-table, .lab-chips, .lab-say, .lab-slide");
+  return Math.max(...[...parts].map((part) => part.getBoundingClientRect().bottom)) / innerHeight;
 }"""
 
 
