@@ -10,7 +10,7 @@ from ..figures.markup import tag
 from ..lessons.common.course import BUNDLED, OWN_MODEL
 from ..lessons.common.elements import Job, Recording
 from ..texts import Words
-from . import downloads, host
+from . import choices, downloads, early_figure, host, private_streamlit
 from .runner.jobs import JobRun
 from .runner.messages import JobOrder, JobState, ModelName, Request
 
@@ -38,6 +38,7 @@ def record_with_jobs(
             break
         request = replace(request, jobs=states)
         recording = pages.record(request, waiting)
+    early_figure.offer(recording, choices.of_visitor().input_mark())
     return request, recording
 
 
@@ -55,6 +56,7 @@ def show(job: Job, request: Request, words: Words) -> None:
         _say(t("job_is_next"))
         return
 
+    @private_streamlit.uninterrupted()
     def start() -> None:
         jobs.start(visitor, _order(job, request.model), view)
 

@@ -23,11 +23,12 @@ from streamlit import config
 
 from ..lessons.common.course import HOME
 from ..lessons.common.elements import Recording
-from . import downloads, host, network, options, sharing, static_files, stops
+from . import downloads, early_figure, host, network, options, sharing, static_files, stops
 from .runner.messages import ModelName, Refusal, Request, StillLoading, WorkerLost
 from .terminal import OneLineParser, note
 
 _ONE_HEAD = re.compile(r"/api/weights/(\w+)/(\d{1,4})/(\d{1,4})")
+_EARLY_FIGURE = re.compile(r"/api/figure/(\w+)/(\w*)")
 _FILE = re.compile(r"/api/files/(\w+)/.*")
 _SECONDS_BETWEEN_COLLECTIONS = 10
 
@@ -128,6 +129,8 @@ class _OwnRoutes:
         response: Response | None
         if asked := _ONE_HEAD.fullmatch(path):
             response = await _one_head(asked[1], int(asked[2]), int(asked[3]))
+        elif asked := _EARLY_FIGURE.fullmatch(path):
+            response = await early_figure.answer(asked[1], asked[2])
         elif asked := _FILE.fullmatch(path):
             response = await downloads.answer(asked[1], connection.cookies.get(host.COOKIE))
         else:

@@ -10,7 +10,7 @@ from cachetools.func import ttl_cache
 
 from ..figures.markup import tag
 from ..texts import Words
-from . import network
+from . import network, private_streamlit
 
 # A name or an address, with a scheme and a port if the teacher gives them.
 _TYPED = re.compile(r"(?:(https?)://)?([\w.-]+|\[[\da-fA-F:]+\])(?::(\d{1,5}))?(?:/.*)?", re.ASCII)
@@ -44,6 +44,7 @@ def show_class_link(language: str) -> None:
     if not panel.open:
         return
 
+    @private_streamlit.uninterrupted()
     def pick() -> None:
         port = seen.port or st.get_option("server.port")  # a container's may be mapped to another
         st.session_state["class_link"] = typed_link(st.session_state["address"] or "", port)

@@ -21,6 +21,7 @@ def show(page: str, url: Mapping[str, str], sentence: str, model: ModelName, wor
     if not tools.open:
         return
     with tools:
+        st.button(t("second_lecture"), key="lecture-llm", on_click=lecture.begin, args=("llm",))
         st.html(tag("p", t("copy_stop")))
         own = {name: text for name, text in url.items() if name not in choices.OF_THE_SHELL}
         if "model" in url:

@@ -79,7 +79,10 @@ class Jobs:
 
     def __init__(self, budget: Budget, pages: Pages, is_present: Callable[[str], bool]) -> None:
         self._is_present = is_present
-        self._own_workers = [Worker(180, polite=True, budget=budget) for _ in range(3)]
+        self._own_workers = [
+            Worker(180, polite=True, budget=budget, results=results)
+            for results in (0, 0, budget.handout_results)
+        ]
         self._training = _Lane(2, self._own_workers[:2])
         self._small = _Lane(4, self._own_workers[2:])
         self._large = _Lane(2, [pages.large_worker])

@@ -77,8 +77,9 @@ class Budget:
         percent = self.megabytes * 10**4
         self.recordings = 2 * percent
         self.small_results = 4 * percent  # traces and the like, of the bundled models
+        self.handout_results = 4 * percent
         self.own_models = 2 * percent
         self.large_results = 27 * percent
-        self.large_models = 65 * percent
+        self.large_models = 61 * percent
         # Unless the host has set a budget, a model that exceeds it is still loaded, alone.
         self.is_strict = megabytes is not None

@@ -86,7 +86,8 @@ class Tasks:
         if order.kind == "handout":
             from ... import handout
 
-            return (yield from handout.build_in_slices(backend, *order.arguments))
+            compute = self._results.get
+            return (yield from handout.build_in_slices(backend, *order.arguments, compute=compute))
         if order.kind == "download":
             files = self._play(backend, *order.arguments)[1]
             if order.file_name not in files:
