@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from attention_lab import model
 from attention_lab.model.backends import generation, tracing
 from attention_lab.viz.lessons.common import examples
+from attention_lab.viz.lessons.common.page import find
 from tests.conftest import BERT, hub_model, labels
 
 from .conftest import assert_head_drawn, thumbnail
@@ -22,6 +23,8 @@ TEXT = "The cat saw the dog."
 SHOWN = 6e-4  # a cell's tip has three decimals
 _OPACITIES = """(canvas) => [...canvas.getContext("2d")
   .getImageData(0, 0, canvas.width, canvas.height).data].filter((_, i) => i % 4 === 3)"""
+_LOWEST_DRAWING = """() => Math.max(...[...document.querySelectorAll(".lab svg")]
+  .map((drawing) => drawing.getBoundingClientRect().bottom))"""
 _THUMBNAIL_REDS = """(slot, count) => {
   const sheet = slot.closest(".lab-grid").querySelector("canvas");
   const scale = sheet.width / sheet.offsetWidth;
@@ -32,7 +35,7 @@ _THUMBNAIL_REDS = """(slot, count) => {
 
 
 def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled):
-    page = tab.open(view="map")
+    page = tab.open(view="map", gloss=0)
     tab.type("Sentence", "I am a student")
     trace = bundled.trace("I am a student")
     cross, best = trace.attention["cross"], examples.bundled_measurements()["alignment"]
@@ -48,7 +51,7 @@ def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled
 
 
 def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundled):
-    page = tab.open("attention", text=TEXT)
+    page = tab.open("attention", text=TEXT, gloss=0)
     tab.click("Decoder")
     expect(page.locator(".lab-grid button")).to_have_count(
         math.prod(bundled.info.shapes["decoder"])
@@ -73,6 +76,38 @@ def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundl
     red = page.locator("[aria-pressed=true] i").evaluate(_THUMBNAIL_REDS, len(weights))
     red = np.where(decoder.allowed[0], red, 255)
     assert red.argmin(axis=1).tolist() == weights.argmax(axis=1).tolist()
+
+
+def test_recurrence_and_attention_join_the_chosen_tokens_and_lead_to_that_head(tab, bundled):
+    page = tab.open("attention", view="why", text="我喜欢绿茶。", earlier=0)
+    tab.choose("To", "茶")
+    encoder = bundled.trace("我喜欢绿茶。").attention["encoder"]
+    later = next(i for i, label in enumerate(encoder.rows) if "茶" in label)
+    weights = encoder.weights[:, :, later, 0]
+    expect(page.locator(".chain .chosen")).to_have_count(later)
+    expect(page.locator(".chain .large")).to_have_text([str(later), str(len(encoder.rows))])
+    expect(page.locator(".link .chosen")).to_have_count(1)
+    expect(page.locator(".link .step")).to_have_text(f"1 step, with weight {weights.max():.2f}")
+    expect(page.locator(".link .query .lab-gloss")).to_contain_text("tea")
+    tab.click("Open this head's map")
+    layer, head = np.unravel_index(weights.argmax(), weights.shape)
+    expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", f"{layer} {head}")
+    assert_head_drawn(page, encoder.weights[layer, head])
+
+
+@pytest.mark.parametrize(
+    "name", ["embeddings", "positions", "attention", "inside-a-head", "masks", "layers"]
+)
+def test_each_views_figures_are_on_a_projectors_screen_and_fill_it(tab, name):
+    lowest = {}
+    for view in find(name).views:
+        lowest[view] = tab.visit(name, view=view).evaluate(_LOWEST_DRAWING)
+    assert {view: y for view, y in lowest.items() if not 600 <= y <= 768} == {}
+
+
+def test_a_slider_over_steps_announces_its_value_and_not_its_place(tab):
+    page = tab.open("inside-a-head", view="scale", d_k=1024)
+    expect(page.get_by_role("slider", name="d_k")).to_have_attribute("aria-valuetext", "1024")
 
 
 def test_a_supplied_target_sets_the_rows_and_is_kept_side_by_side(tab):
@@ -149,8 +184,8 @@ def test_positions_follow_the_sliders_and_add_up_to_the_real_input(tab, bundled)
 
 
 def test_embeddings_rank_a_typed_sum_and_the_expected_answer(tab, bundled):
-    page = tab.open("embeddings")
-    tab.click("Arithmetic")
+    page = tab.open("embeddings", gloss=0)
+    tab.click("Word arithmetic")
     tab.type("Sum", "king - man + woman")
     tab.type("I expect", "queen")
     space = bundled.embeddings
@@ -158,7 +193,7 @@ def test_embeddings_rank_a_typed_sum_and_the_expected_answer(tab, bundled):
     assert tab.ticks("answers", "y") == [word for word, _ in answer.ranked]
     rank = space.rank(answer.vector, space.term("queen"), answer.terms)
     expect(page.get_by_text(f"“queen” is ranked {rank:,} of")).to_be_visible()
-    tab.click("Exclude the input words")
+    tab.click("Leave out the sum's own words")
     with_inputs = [
         word for word, _ in space.solve("king - man + woman", 8, keep_inputs=True).ranked
     ]
@@ -167,7 +202,7 @@ def test_embeddings_rank_a_typed_sum_and_the_expected_answer(tab, bundled):
 
 
 def test_decoding_plays_without_the_server_and_goes_on_from_a_chosen_token(tab, bundled):
-    page = tab.open("decode", text=TEXT, layer=2, head=1, step=0)
+    page = tab.open("decode", text=TEXT, gloss=0, layer=2, head=1, step=0)
     trace = bundled.trace(TEXT)
     with tab.without_the_server():
         page.get_by_role("button", name="Play").click()
@@ -239,7 +274,7 @@ def test_training_shows_each_positions_loss_and_replays_the_real_run(tab, bundle
     page = tab.open("training", text=TEXT)
     tab.type("Target sentence", "我喜欢咖啡。")
     assert_allclose(tab.series("losses"), bundled.trace(TEXT, "我喜欢咖啡。").losses(), atol=1e-4)
-    tab.open("training", view="replay", watched=0, layer=2, head=0)
+    tab.open("training", view="replay", gloss=0, watched=0, layer=2, head=0)
     last = bundled.history["snapshots"][-1]["sentences"][0]
     with tab.without_the_server():
         page.get_by_role("slider", name="Step").press("End")
@@ -256,9 +291,9 @@ def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, n
     expect(page.get_by_text("Stopped at step")).to_be_visible()
     tab.settle()
     assert 10 <= len(tab.series("loss")) < 600
-    zipfile.ZipFile(
-        io.BytesIO(tab.download(page.get_by_role("button", name="Download")))
-    ).extractall(tmp_path)
+    zipfile.ZipFile(io.BytesIO(tab.download(page.get_by_role("link", name="Download")))).extractall(
+        tmp_path
+    )
     tab.click("Open it in the other pages")
     tab.type("Sentence", "a b c")
     tab.click("Encoder")
@@ -272,7 +307,7 @@ def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, n
 
 
 def test_heads_are_sorted_by_a_score_and_switched_off_by_a_click(tab, bundled):
-    page = tab.open("heads", text=TEXT)
+    page = tab.open("heads", text=TEXT, gloss=0)
     tab.choose("Pattern", "Next token")
     weights = bundled.trace(TEXT).attention["encoder"].weights
     scores = weights.diagonal(1, 2, 3).mean(axis=-1)
@@ -294,8 +329,8 @@ def test_heads_are_sorted_by_a_score_and_switched_off_by_a_click(tab, bundled):
 
 
 def test_an_experiment_shows_the_real_model_before_and_after(tab, bundled):
-    page = tab.open("experiments", text=TEXT, layer=2, head=1)
-    tab.click("√d_k")
+    page = tab.open("experiments", text=TEXT, gloss=0, layer=2, head=1)
+    tab.click("Score size, √d_k")
     for name, off in ("before", []), ("after", ["score_scale"]):
         trace = bundled.trace(bundled.generate(TEXT), off=off)
         assert_head_drawn(tab.figure(name), trace.attention["cross"].weights[2, 1])

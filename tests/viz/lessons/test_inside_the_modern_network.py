@@ -3,17 +3,10 @@
 import numpy as np
 import pytest
 
-from attention_lab import model
-
 from .by_hand import END, START, DecoderPass, assert_close, softmax
 from .reading import TEXT, Shown, numbers
 
 LOOSE = 2e-3  # its vectors grow to many times the size of the translator's
-
-
-@pytest.fixture(scope="module")
-def llm():
-    return model.load("bundled-llm")
 
 
 @pytest.fixture(scope="module", params=[True, False], ids=["template", "bare"])
