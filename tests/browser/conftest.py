@@ -10,7 +10,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from attention_lab.viz.figures.style import SEQUENTIAL
 from attention_lab.viz.lessons.common.course import HOME, PAGES
-from attention_lab.viz.texts import table
+from attention_lab.viz.texts import ASSETS, table
 from benchmarks import harness
 from tests.conftest import lacking
 
@@ -30,6 +30,9 @@ VISIT = """(address) => {
   History.prototype.pushState.call(history, {}, "", address);
   dispatchEvent(new PopStateEvent("popstate"));
 }"""
+
+SIDEWAYS = """() => [document.documentElement, document.querySelector("[data-testid=stMain]")]
+  .some((box) => box.scrollWidth > box.clientWidth + 1)"""
 
 # An action may reach the server only after a frame or a short timer. `timersDone` waits for those
 # that are set, and for any that they set in turn.
@@ -63,6 +66,11 @@ _EVERY_CELL = """(map, [rows, columns]) => {
 
 
 PATHS = {name: "" if name == HOME else name for name in PAGES}
+# lecture.toml is the first lecture, and lecture-x.toml the one on the topic x.
+LECTURES = [
+    {"lecture": 1} | ({"topic": topic} if (topic := path.stem[len("lecture-") :]) else {})
+    for path in sorted(ASSETS.glob("lecture*.toml"))
+]
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 
 
@@ -100,6 +108,8 @@ class Tab:
         self.errors, self.outside, self.sent = [], [], []
         context.route(self._is_outside, self._refuse)
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
+        self.console = []
+        self.page.on("console", lambda m: m.type == "error" and self.console.append(m.text))
         self.page.on("websocket", self._watch)
         self.page.add_init_script(_WATCH_TIMERS)
         self._socket, self._run = None, "ended"  # or "asked for", or "begun"

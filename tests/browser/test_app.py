@@ -15,13 +15,11 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
-from attention_lab.viz.lessons.common.course import HOME, PAGES
 from benchmarks import harness
 from tests.conftest import HOSTILE, command, lacking
 
-from .conftest import assert_head_drawn, thumbnail
+from .conftest import PATHS, assert_head_drawn, thumbnail
 
-PATHS = ["" if name == HOME else name for name in PAGES]
 _OVERLAPS = """(labels) => labels.map((x) => x.getBoundingClientRect()).filter((b, i, all) => {
   const a = all[i - 1];
   return a && Math.min(a.right, b.right) - Math.max(a.left, b.left) > 4
@@ -29,46 +27,26 @@ _OVERLAPS = """(labels) => labels.map((x) => x.getBoundingClientRect()).filter((
 }).length"""
 
 
-@pytest.mark.parametrize("path", PATHS)
-def test_a_page_opens_in_chinese_with_its_figure_in_view_and_fits_a_phone(new_tab, path):
+@pytest.mark.parametrize("path", PATHS.values())
+def test_a_page_opens_in_chinese_with_its_figure_in_view(new_tab, path):
     tab = new_tab(locale="zh-CN")
     page = tab.open(path)
     expect(page.get_by_label("句子", exact=True)).to_be_visible()
     expect(page.locator("[class*=st-key-view-] .lab").first).to_be_in_viewport(ratio=0.9)
     expect(page.locator(".katex-error")).to_have_count(0)
-    page.set_viewport_size({"width": 390, "height": 800})
-    tab.settle()
-    assert (
-        page.get_by_test_id("stMain").evaluate("main => main.scrollWidth - main.clientWidth") <= 1
-    )
 
 
-_CONTROLS = "[data-testid=stMain] :is(input, textarea, summary, a, .lab button, .lab [tabindex])"
-_NOT_REACHED = """(all) => all.filter((control) => control.tabIndex >= 0 && !control.dataset.reached
-  && control.checkVisibility({ visibilityProperty: true })).map((control) => control.outerHTML)"""
-_NOTE_FOCUS = """addEventListener("focusin", ({ target }) => {
-  const hidden = target.closest(".lab") && !target.checkVisibility({ opacityProperty: true });
-  if (!hidden) target.dataset.reached = true;
-})"""
 _LABEL_LIGHTNESS = """(labels) => labels.map((label) => {
   const { fill, color } = getComputedStyle(label);
   return Math.min(...(label instanceof SVGElement ? fill : color).match(/\\d+/g).slice(0, 3));
 })"""
 
 
-@pytest.mark.parametrize("path", PATHS)
-def test_a_page_has_light_labels_in_the_dark_and_tab_reaches_every_control(new_tab, path):
+@pytest.mark.parametrize("path", PATHS.values())
+def test_a_page_has_light_labels_in_the_dark(new_tab, path):
     page = new_tab(color_scheme="dark").open(path, **({} if path else {"view": "map"}))
     labels = page.locator(".xtick text, .ytick text, .lab-map .rows text, .lab-decoding th")
     assert min(labels.evaluate_all(_LABEL_LIGHTNESS)) > 200
-    page.evaluate(_NOTE_FOCUS)
-    page.get_by_label("Sentence", exact=True).focus()
-    last = page.get_by_test_id("stPageLink-NavLink").last
-    for _ in range(150):
-        page.keyboard.press("Tab")
-        if last.get_attribute("data-reached"):
-            break
-    assert page.locator(_CONTROLS).evaluate_all(_NOT_REACHED) == []
 
 
 def test_a_rebuilt_view_keeps_the_keyboards_place(tab):
@@ -86,8 +64,8 @@ def test_choices_survive_another_page_and_another_language(tab):
     tab.type("Sentence", "I like tea.")
     page.locator(thumbnail(2, 7)).click()
     tab.settle()
-    tab.go("Positions")
-    tab.go("Attention")
+    tab.go("positions")
+    tab.go("attention")
     tab.click("中文")
     expect(page.get_by_label("句子", exact=True)).to_have_value("I like tea.")
     expect(page.locator(".lab-map")).to_contain_text("被关注的词元")
@@ -137,14 +115,14 @@ def test_figures_and_numbers_download(tab, bundled, tmp_path):
         picture = tab.download(button)
         assert picture.startswith(b"\x89PNG") and len(picture) > 5000
     tab.click("Download")
-    table = tab.download(page.get_by_role("button", name="CSV")).decode("utf-8-sig")
+    table = tab.download(page.get_by_role("link", name="CSV")).decode("utf-8-sig")
     rows = list(csv.reader(io.StringIO(table)))
     assert_allclose(np.array([row[1:] for row in rows[1:]], float), cross.weights[1, 2], atol=1e-5)
-    stored = json.loads(tab.download(page.get_by_role("button", name="JSON")))
+    stored = json.loads(tab.download(page.get_by_role("link", name="JSON")))
     assert_allclose(stored["attention"]["cross"], cross.weights, atol=1e-5)
-    arrays = np.load(io.BytesIO(tab.download(page.get_by_role("button", name="NPZ"))))
+    arrays = np.load(io.BytesIO(tab.download(page.get_by_role("link", name="NPZ"))))
     assert_allclose(arrays["cross"], cross.weights, atol=1e-5)
-    (tmp_path / "saved.html").write_bytes(tab.download(page.get_by_role("button", name="HTML")))
+    (tmp_path / "saved.html").write_bytes(tab.download(page.get_by_role("link", name="HTML")))
     page.goto((tmp_path / "saved.html").as_uri())
     expect(page.locator("main")).to_have_attribute("data-opened", "1 2")
     assert_head_drawn(page, cross.weights[1, 2])

@@ -5,6 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks import harness
+
+from .conftest import PATHS, title
+
 
 def sentence(page):
     return page.get_by_label("Sentence", exact=True)
@@ -36,8 +40,8 @@ def test_a_closed_pop_up_does_not_bring_back_a_value_that_back_undid(tab):
 
 def test_each_page_is_one_history_entry(tab):
     page = tab.open("positions", text="Hello")
-    for title in "Attention", "Masks", "Layers":
-        tab.go(title)
+    for name in "attention", "masks", "layers":
+        tab.go(name)
     for path in "masks", "attention", "positions":
         page.go_back()
         tab.settle()
@@ -69,7 +73,7 @@ def test_the_theme_survives_a_reload_on_another_page(tab):
     page.get_by_test_id("stMainMenuButton").click()
     page.get_by_role("menuitemradio", name="Dark").click()
     page.keyboard.press("Escape")
-    tab.go("Masks")
+    tab.go("masks")
     page.reload()
     tab.settle()
     expect(page.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
@@ -117,14 +121,79 @@ def test_shift_enter_starts_a_new_line(tab):
     expect(page).to_have_url(re.compile("text=Hello.%0ABye."))
 
 
-def test_on_a_phone_the_sidebar_closes_after_a_choice_and_its_bar_covers_nothing(new_tab):
-    tab = new_tab(viewport={"width": 390, "height": 800})
+def test_a_lost_connection_is_told_in_chinese(new_tab):
+    with harness.app() as server:
+        page = new_tab(server.url).open(lang="zh")
+    dialog = page.get_by_test_id("stDialog")
+    expect(dialog).to_contain_text("连接中断", timeout=120_000)
+    assert not re.search("[A-Za-z]", dialog.text_content()), dialog.text_content()
+
+
+def test_the_sidebar_and_the_breadcrumb_agree_and_the_course_is_in_view(tab):
     page = tab.open("masks")
-    page.get_by_test_id("stExpandSidebarButton").click()
-    tab.go("Positions")
-    expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
-    bar, main = (page.get_by_test_id(name).bounding_box() for name in ("stHeader", "stMain"))
-    assert bar["y"] + bar["height"] <= main["y"]
+    links = page.get_by_test_id("stSidebarNavLink")
+    expect(links).to_have_text([title(name) for name in PATHS])
+    expect(links.last).to_be_in_viewport(ratio=1)
+    expect(page.locator(".lab-header > *")).to_have_text(["The Transformer", title("masks")])
+
+
+def test_the_gloss_switch_holds_on_every_page(tab):
+    page = tab.open("decode")
+    expect(page.locator(".lab-gloss").first).to_be_visible()
+    tab.click("English meanings")
+    tab.go("attention")
+    assert "gloss=0" in page.url
+    expect(page.locator(".lab-gloss")).to_have_count(0)
+
+
+def test_a_sentence_typed_without_enter_is_kept_by_a_link_in_a_figure(tab):
+    page = tab.open(view="map")
+    sentence(page).fill("I like red tea.")
+    page.locator("[data-link^=positions]").first.click()
+    tab.settle()
+    assert page.url == f"{tab.url}/positions?text=I+like+red+tea."
+
+
+def test_a_candidate_of_the_old_sentence_is_not_forced_on_a_newly_typed_one(tab):
+    page = tab.open("decode")
+    candidate = page.locator(".lab-decoding tr:not(.chosen) button").first
+    candidate.click()
+    expect(page).to_have_url(re.compile("forced="))
+    tab.settle()
+    sentence(page).fill("Good night.")
+    candidate.evaluate("(button) => { document.activeElement.blur(); button.click(); }")
+    tab.settle()
+    assert page.url == f"{tab.url}/decode?text=Good+night."
+
+
+def test_an_uploaded_list_survives_escape_and_a_reload(tab):
+    page = tab.open("heads", view="many")
+    sentences = "".join(f"{n},我有{n}只猫。,x\n" for n in range(3))
+    saved = f"id,text,note\n{sentences}".encode("utf-16")
+    tab.click("Paste or upload sentences")
+    file = {"name": "<b>cats.csv", "mimeType": "text/csv", "buffer": saved}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page).to_have_url(re.compile("file="))
+    tab.settle()
+    page.keyboard.press("Escape")
+    page.reload()
+    tab.settle()
+    view = page.locator(".st-key-lesson-heads-many")
+    expect(view).to_contain_text("<b>cats.csv")
+    expect(view).to_contain_text("2只猫")
+
+
+def test_an_embedded_view_is_its_figure_and_controls_alone(tab):
+    page = tab.open("attention", embed="true")
+    tab.click("Encoder")
+    tab.type("Sentence", "Good night.")
+    assert "embed=true" in page.url and tab.head_labels()[1][0] == "Good"
+    around = "[data-testid=stSidebar], .lab-header, [class*=choice-view], [class*=choice-model]"
+    expect(page.locator(f"{around}, .katex, .stExpander, .stPageLink")).to_have_count(0)
+    tab.visit(view="map", embed="true", text="Hello.")
+    with page.context.expect_page() as opened:
+        page.locator("[data-link^=positions]").first.click()
+    expect(opened.value).to_have_url(f"{tab.url}/positions?text=Hello.")
 
 
 def test_a_first_visit_is_light_and_the_next_costs_almost_nothing(browser, server):

@@ -95,7 +95,8 @@ class Shown:
 
     def chips(self):
         """Each row of tokens, as (label, note) pairs."""
-        chip = "<b>(.*?)</b>(?:<small>(.*?)</small>)?"
+        gloss = '(?:<span class="lab-gloss"[^>]*>.*?</span>)?'
+        chip = f"<b[^>]*>(.*?)</b>{gloss}(?:<small>(.*?)</small>)?"
         return [
             [(plain(label), plain(note)) for label, note in re.findall(chip, row)]
             for row in self._all('<div class="lab-chips">(.*?)</div>')
