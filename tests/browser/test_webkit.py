@@ -1,4 +1,4 @@
-"""The lectures and every page in WebKit, the engine of Safari and of every browser on an iPhone."""
+"""The lectures and every page in WebKit, the engine of Safari and of browsers on an iPhone."""
 
 import os
 import shutil
@@ -28,11 +28,12 @@ _IN_A_FRAME = """(address, width, height) => {
   const frame = Object.assign(document.createElement("iframe"), { src: address, width, height });
   document.body.replaceChildren(frame);
 }"""
-# Moves a slider at every step of the event loop, far more often than WebKit lets the address change.
+# Moves a slider far more often than WebKit lets the address change.
 _SCRUB = """async (slider) => {
   for (let move = 0; move < 300; move++) {
     slider.value = move % 2 ? slider.min : slider.max;
-    for (const type of ["input", "change"]) slider.dispatchEvent(new Event(type, { bubbles: true }));
+    for (const type of ["input", "change"])
+      slider.dispatchEvent(new Event(type, { bubbles: true }));
     await new Promise((done) => setTimeout(done));
   }
   slider.value = 2;

@@ -1,22 +1,27 @@
 """Every view on the real server, through its websocket."""
 
 import re
+from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import plotly.graph_objects as go
 import pytest
 
-from attention_lab.viz.shell import stops
+from attention_lab.viz.lessons.common.course import HOME
+from attention_lab.viz.shell import host, models, stops
 from benchmarks import harness
-from benchmarks.visitor import Visitor, all_views
+from benchmarks.visitor import Visitor
 from tests.conftest import BERT, FORMAT_1, GPT2, HOSTILE, SMOL, T5, hub_model
+from tests.viz.lessons.reading import ALL_VIEWS
 
 TINY = str(FORMAT_1 / "checkpoint")
 STOPS = stops.read(stops.BUILT_IN)
-PAGES = sorted({page for page, _ in all_views()})
+VIEWS = [("" if page == HOME else page, view) for page, view in ALL_VIEWS]
+PAGES = sorted({page for page, _ in VIEWS})
 
 
-@pytest.mark.parametrize(("page", "view"), all_views())
+@pytest.mark.slow
+@pytest.mark.parametrize(("page", "view"), VIEWS)
 def test_a_view_opens_with_a_valid_figure_a_formula_and_its_code(visitor, page, view):
     visitor.open(page, view=view)
     screen = visitor.wait_for_jobs()
@@ -29,10 +34,11 @@ def test_a_view_opens_with_a_valid_figure_a_formula_and_its_code(visitor, page, 
     assert '<span class="k">def</span>' in screen.markup
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [HOSTILE, "a", "🙂", "我爱𠮷 " * 18])
 def test_every_view_takes_odd_text_and_keeps_it_out_of_markdown(server, text):
     with Visitor(server.port, "zh-CN") as visitor:
-        for page, view in all_views():
+        for page, view in VIEWS:
             screen = visitor.open(page, view=view, text=text)
             assert not screen.failed, (page, view)
             assert "<b>hi" not in screen.markup
@@ -44,7 +50,7 @@ def test_every_view_takes_odd_text_and_keeps_it_out_of_markdown(server, text):
 def test_every_view_draws_a_hub_model_or_says_why_not(visitor, name):
     hub_model(name)
     drawn = set()
-    for page, view in all_views():
+    for page, view in VIEWS:
         visitor.open(page, view=view, model=name)
         screen = visitor.wait_for_jobs()
         assert not screen.failed and screen.query["model"] == name, (page, view)
@@ -53,9 +59,12 @@ def test_every_view_draws_a_hub_model_or_says_why_not(visitor, name):
     assert drawn >= set(PAGES) - {"experiments"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 def test_each_try_this_changes_the_page(visitor, page):
-    for number in 1, 2:
+    offered = [button for button in visitor.open(page).of("button") if "-try-" in button.id]
+    assert offered
+    for number in range(1, len(offered) + 1):
         before = visitor.open(page)
         after = visitor.click(f"try-{number}")
         assert after.query != before.query and not after.failed
@@ -112,6 +121,31 @@ def test_a_url_gives_the_same_view_to_another_visitor_who_otherwise_sees_none_of
         assert other.open("decode", **mine.query).drawings == mine.drawings
 
 
+def test_a_page_opens_on_its_own_model_unless_the_visitor_has_chosen_one(visitor):
+    def model_shown(screen):
+        (picker,) = (box for box in screen.of("selectbox") if box.id.endswith("-choice-model"))
+        return picker.options[picker.default]
+
+    assert model_shown(visitor.open("cache")) == "Built-in language model"
+    assert model_shown(visitor.open("masks")) == "Built-in translator"
+    visitor.open("masks", model="bundled")
+    assert model_shown(visitor.open("cache")) == "Built-in translator"
+
+
+def test_the_picker_offers_to_download_only_what_is_not_on_disk(tmp_path, monkeypatch):
+    constants = pytest.importorskip("huggingface_hub.constants")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(host, "running", SimpleNamespace(models=[]), raising=False)
+    monkeypatch.setattr(models, "_trained", lambda: None)
+    for name, file in (GPT2, "model.safetensors"), (BERT, "config.json"):
+        folder = tmp_path / f"models--{name.replace('/', '--')}" / "snapshots" / "0"
+        folder.mkdir(parents=True)
+        (folder / file).touch()
+    models._downloaded.cache_clear()
+    labels = models.offered("en")
+    assert (labels[GPT2], labels[BERT]) == ("DistilGPT2", "BERT base (440 MB download)")
+
+
 def test_a_link_to_a_visitors_own_model_says_so(visitor):
     screen = visitor.open("attention", model="mine")
     assert "trained" in screen.notices[0] and screen.drawings
@@ -129,6 +163,7 @@ def test_the_smoothing_view_names_its_convention(visitor):
     )
 
 
+@pytest.mark.slow
 def test_the_hosts_checkpoint_is_the_default_and_a_head_too_high_for_it_is_replaced():
     with harness.app("--model", TINY) as server, Visitor(server.port) as visitor:
         screen = visitor.open("attention", model="bundled", layer=2, head=7)
@@ -138,11 +173,12 @@ def test_the_hosts_checkpoint_is_the_default_and_a_head_too_high_for_it_is_repla
         assert screen.drawings[0]["shape"][:2] == [1, 2] and not screen.notices
         assert screen.drawings[0]["choices"] in ({"layer": 0, "head": n} for n in (0, 1))
         with Visitor(server.port) as other:
-            for page, view in all_views():
+            for page, view in VIEWS:
                 assert not other.open(page, view=view).failed, (page, view)
             assert other.open("attention", view="all").drawings[0]["shape"][:2] == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_path_opens_only_with_any_model_and_a_failure_keeps_the_model_in_use(visitor, tmp_path):
     assert visitor.open("attention", model=TINY).drawings[0]["shape"][:2] == [3, 8]
     with harness.app("--any-model") as server, Visitor(server.port) as free:
@@ -152,6 +188,7 @@ def test_a_path_opens_only_with_any_model_and_a_failure_keeps_the_model_in_use(v
         assert (screen.query["model"], screen.drawings[0]["shape"][:2]) == (TINY, [1, 2])
 
 
+@pytest.mark.slow
 def test_every_link_in_the_docs_opens_without_a_notice(server):
     text = "".join(path.read_text("utf-8") for path in (harness.ROOT / "docs").glob("*.md"))
     links = re.findall(r"\(http://localhost:8501/([\w-]*)\??([^)]*)\)", text)
@@ -165,6 +202,7 @@ def test_every_link_in_the_docs_opens_without_a_notice(server):
             assert not screen.notices and screen.query == expected, (page, query)
 
 
+@pytest.mark.slow
 def test_every_link_in_the_lecture_opens_without_a_notice(server):
     assert len(STOPS) > 15
     for stop in STOPS:
