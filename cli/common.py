@@ -2,8 +2,10 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
+
+from ..viz.shell.terminal import number
 
 if TYPE_CHECKING:
     from ..model import Backend
@@ -19,16 +21,6 @@ def load_model(args: argparse.Namespace) -> "Backend":
 
 def lines(text: str | None) -> Iterable[str]:
     return sys.stdin if text is None else text.split("\n")
-
-
-def number(kind: type, low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        value: float = kind(text)
-        if not low <= value <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low} to {high}")
-        return value
-
-    return number
 
 
 COUNT, SHARE = number(int, 1, 10**9), number(float, 0, 0.99)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..viz.shell.terminal import note
-from .common import COUNT, SHARE, number
+from ..viz.shell.terminal import note, number
+from .common import COUNT, SHARE
 from .corpora import add_corpus_arguments, read_corpus, report_encoding
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..viz.shell.terminal import note
-from .common import add_chat_argument, add_model_argument, lines, load_model, number
+from ..viz.shell.terminal import note, number
+from .common import add_chat_argument, add_model_argument, lines, load_model
 
 SUMMARY = "translate TEXT, or each line of standard input"
 

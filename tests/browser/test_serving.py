@@ -23,9 +23,10 @@ def test_training_goes_on_over_another_page_and_a_reload_and_its_status_stays_tr
     page.get_by_test_id("stMain").get_by_role("button", name="Stop", exact=True).click()
     expect(page.get_by_text(re.compile(r"Stopped at step \d+ of 600"))).to_be_visible()
     tab.click("Sort")
-    expect(page.get_by_text("Untrained")).to_be_visible()
-    expect(page.get_by_role("button", name="Open it")).to_have_count(0)
-    tab.click("Reverse")
+    expect(page.get_by_text("This is the model that you trained")).to_be_visible()
+    tab.click("Start")
+    expect(page.get_by_role("alert")).to_contain_text("replaces the model that you trained")
+    tab.click("Keep it")
     tab.click("Open it in the other pages")
     page.reload()
     tab.settle()
@@ -34,6 +35,44 @@ def test_training_goes_on_over_another_page_and_a_reload_and_its_status_stays_tr
     tab.go("Training")
     tab.click("Dropout")
     expect(page.get_by_text("trained without dropout")).to_be_visible()
+
+
+def test_a_new_sentences_figure_is_drawn_before_streamlit_brings_it(tab):
+    page, held, holding = tab.page, [], []
+
+    def relay(browser):
+        def pass_on(message):
+            held.append((browser, message)) if holding else browser.send(message)
+
+        browser.connect_to_server().on_message(pass_on)
+
+    page.route_web_socket(re.compile("/_stcore/stream"), relay)
+    page.goto(f"{tab.url}/attention?kind=encoder")
+    explorer = page.locator(".lab-explorer[data-opened]")
+    expect(explorer).to_be_visible(timeout=120_000)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    holding.append(True)
+    page.get_by_label("Sentence", exact=True).fill("Zebras swim.")
+    page.keyboard.press("Enter")
+    expect(explorer).to_have_attribute("data-tokens", re.compile("swim"), timeout=60_000)
+    holding.clear()
+    for browser, message in held:
+        browser.send(message)
+    expect(page).to_have_url(re.compile("Zebras"), timeout=60_000)
+    page.locator(thumbnail(1, 2)).click()
+    expect(page).to_have_url(re.compile("head=2"), timeout=60_000)
+    expect(explorer).to_have_attribute("data-tokens", re.compile("swim"))
+
+
+def test_the_teacher_can_give_the_class_another_address(new_tab):
+    with harness.app("--host=0.0.0.0") as server:
+        tab = new_tab(server.url)
+        page = tab.open("positions")
+        tab.click("Enlarge the class link")
+        page.get_by_role("combobox", name="another address").fill("192.168.1.20")
+        page.keyboard.press("Enter")
+        link = f"http://192.168.1.20:{server.port}"
+        expect(page.locator(".lab-share img").first).to_have_attribute("alt", link, timeout=60_000)
 
 
 def test_under_a_base_path_behind_nginx_links_and_routes_hold(new_tab, tmp_path):
@@ -50,7 +89,11 @@ def test_under_a_base_path_behind_nginx_links_and_routes_hold(new_tab, tmp_path)
         with harness.running(line, port) as front:
             tab = new_tab(f"{front.url}/class/lab")
             page = tab.open("attention", text="the cat saw a dog and " * 15, model=BERT)
-            assert page.locator(".lab-share img").first.get_attribute("alt").endswith("/class/lab")
+            with page.expect_response("**/class/lab/api/figure/*/*"):
+                tab.type("Sentence", "the cat saw a dog and " * 16)
+            page.get_by_role("button", name="Download").first.click()
+            assert tab.download(page.get_by_role("link", name="CSV")).startswith(b"\xef\xbb\xbf")
+            page.keyboard.press("Escape")
             with page.expect_response("**/class/lab/api/weights/*/7/3") as response:
                 page.locator(thumbnail(7, 3)).click()
             assert response.value.ok

@@ -15,7 +15,7 @@ from starlette.responses import Response
 from ..lessons.common.elements import Figure, Recording
 
 _MOST_BYTES = 64_000  # it travels twice, which for a large one would cost more than it saves
-_SECONDS_AWAITED = 2
+_SECONDS_AWAITED = 10
 
 
 class _BrowserTab:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ...cli.common import number
+from .terminal import number
 
 APP = Path(__file__).resolve().parents[2] / "app.py"
 
