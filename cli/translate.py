@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("text", nargs="?", metavar="TEXT")
     add("--beam", type=number(int, 1, 64), default=1, metavar="N", help="1 is greedy")
+    add("--new-tokens", type=number(int, 1, 256), metavar="N", help="the most to write")
     add_chat_argument(parser)
 
 
@@ -22,7 +23,9 @@ def run(args: argparse.Namespace) -> None:
     backend = load_model(args)
     for place, line in enumerate(lines(args.text), start=1):
         try:
-            result = backend.generate(line, beam=args.beam, chat=args.chat)
+            result = backend.generate(
+                line, beam=args.beam, chat=args.chat, new_tokens=args.new_tokens
+            )
         except model.LabError as error:
             if error.code != "empty" or args.text == line:
                 raise model.LabError(f"line {place}: {error}") from error
@@ -32,4 +35,4 @@ def run(args: argparse.Namespace) -> None:
         if backend.info.is_unusually_long(len(result.source)):
             note(f"line {place} is far longer than the sentences that this model was trained on")
         if not result.finished:
-            note(f"line {place} was cut off at the length limit")
+            note(f"line {place} was cut off at the length limit; --new-tokens sets it")

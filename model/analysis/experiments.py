@@ -100,5 +100,5 @@ def one_by_one_gap(backend: Backend, trace: Trace, stack: str, layer: int) -> fl
 
 def _our_network(backend: Backend) -> Network:
     if not isinstance(backend, NativeBackend):
-        raise LabError("this needs one of our own checkpoints", "needs_open_blocks")
+        raise LabError("this needs one of our own checkpoints")
     return backend.network

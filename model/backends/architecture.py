@@ -73,10 +73,6 @@ class Architecture:
         return softmax(logits)
 
     @property
-    def open_blocks(self) -> bool:
-        return self.has("encoder.scaled")
-
-    @property
     def chats(self) -> bool:
         return self.template is not None
 

@@ -124,10 +124,6 @@ def npz_chunks(trace: Trace) -> Iterator[bytes]:
     yield pipe.take()
 
 
-def to_npz(trace: Trace) -> bytes:
-    return b"".join(npz_chunks(trace))
-
-
 def to_csv(values: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> bytes:
     """Each label starts with its position, so no spreadsheet takes it for a formula or a date."""
     text = io.StringIO()

@@ -61,8 +61,9 @@ def test_the_commands_answer_as_python_does(chat_folder, flags, chat, capsys):
     assert json.loads(capsys.readouterr().out)["source_ids"] == list(
         backend.tokenizer.encode("Hi", chat=chat)
     )
-    main(["translate", *arguments])
-    assert capsys.readouterr().out.split() == backend.generate("Hi", chat=chat).text.split()
+    main(["translate", *arguments, "--new-tokens", "20"])
+    written = backend.generate("Hi", chat=chat, new_tokens=20).text
+    assert capsys.readouterr().out.split() == written.split()
     main(["explain", *arguments, "--answer", "a", "--method", "direct"])
     expected = model.explain(backend, "Hi", "a", chat=chat).score
     assert json.loads(capsys.readouterr().out)["score"] == pytest.approx(expected)
