@@ -14,9 +14,10 @@ from cachetools import LRUCache
 
 from ..lessons.common.elements import INPUT, Recording, written
 from .private_streamlit import browser_has_widgets, went_through_history
+from .stops import PLACE_CHOICES
 
 # The shell reads these itself. They hold on every page, and no lesson sees them.
-OF_THE_SHELL = {"lang", "model", "lecture", "reveal", "room_text", "room_model"}
+OF_THE_SHELL = {"lang", "model", *PLACE_CHOICES}
 _LASTING = {*OF_THE_SHELL, *INPUT, "gloss"}
 
 # Servers refuse very long addresses. So a long text or a file stays here, and the URL names it.

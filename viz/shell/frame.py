@@ -14,6 +14,7 @@ from . import (
     choices,
     component,
     drawing,
+    early_figure,
     glossary,
     host,
     lecture,
@@ -102,6 +103,7 @@ def _browser_settings(t: Words, place: lecture.Place | None) -> bytes:
         "translations": texts.table(t.language, "streamlit") if t.language != "en" else {},
         "paths": ["" if name == HOME else name for name in PAGES],
         "preload": payload.files("flow" if choices.of_visitor().page == HOME else "explorer"),
+        "earlyFigure": early_figure.url(),
         "scrolls": st.session_state.get("scrolls", 0),
         "stops": lecture.stops_for_browser() if place else None,
     }

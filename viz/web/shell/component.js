@@ -1,5 +1,6 @@
 // The browser's end of the one Streamlit component: a drawing, or the shell's own settings.
 import { loadPlotly, mount, preload, setPlotlyAddress } from "../common/main.js";
+import { deliver, fetchFigureOnEnter } from "./early-figure.js";
 import { explainTerms } from "./glossary.js";
 import { forgetRemembered, keepHistoryTidy, openInNewTab, takeRemembered } from "./history.js";
 import { listenForClicker } from "./lecture.js";
@@ -18,6 +19,7 @@ import { keepTypedOnLeaving, listenForEnter } from "./typing.js";
  * @property {Record<string, string>} translations
  * @property {string[]} paths of every page
  * @property {string[]} preload
+ * @property {string} earlyFigure the address of this tab's next figure
  * @property {number} scrolls it grows when the page should go back to its top
  * @property {import("./lecture.js").Stop[] | null} stops
  */
@@ -44,13 +46,15 @@ export default function ({ data, parentElement, setTriggerValue }) {
     takeSettings(JSON.parse(new TextDecoder().decode(data)));
     return;
   }
-  const mark = new TextDecoder().decode(data.subarray(-MARK_LENGTH));
-  if (mark !== shownMark) forgetRemembered();
-  shownMark = mark;
-  mount(parentElement, data.subarray(0, -MARK_LENGTH), ({ page, ...choices }) => {
-    if (page === undefined) send(choices);
-    else if (settings.embedded) openInNewTab(`${page}`, choices);
-    else send({}, { page: `${page}`, there: choices });
+  deliver({ data, parentElement }, (bytes) => {
+    const mark = new TextDecoder().decode(bytes.subarray(-MARK_LENGTH));
+    if (mark !== shownMark) forgetRemembered();
+    shownMark = mark;
+    mount(parentElement, bytes.subarray(0, -MARK_LENGTH), ({ page, ...choices }) => {
+      if (page === undefined) send(choices);
+      else if (settings.embedded) openInNewTab(`${page}`, choices);
+      else send({}, { page: `${page}`, there: choices });
+    });
   });
 }
 
@@ -72,6 +76,7 @@ function start() {
   keepHistoryTidy(() => tellServer());
   listenForClicker(() => settings.stops);
   listenForEnter();
+  fetchFigureOnEnter(() => `${settings.earlyFigure}/${shownMark}`);
   keepTypedOnLeaving((page) => tellServer({ page }));
   explainTerms();
   pointOutResults();
