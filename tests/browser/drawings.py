@@ -12,7 +12,7 @@ from attention_lab.viz.figures.payload import PLOTLY, WEB
 ORIGIN = "http://127.0.0.1:1"
 
 _PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<body style="margin: 16px; font-family: sans-serif;
+<body style="margin: 16px; font-family: Arial, sans-serif;
   color-scheme: {scheme}; color: {ink}; background: {paper}">"""
 
 _MOUNT = """async ([place, encoded]) => {
@@ -133,11 +133,12 @@ class Screen:
     def assert_accessible(self):
         options = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
         found = Axe().run(self.page, context="body", options=options).response["violations"]
-        assert [(each["id"], node["html"]) for each in found for node in each["nodes"]] == []
+        faults = [(each["id"], node["html"]) for each in found for node in each["nodes"]]
+        assert not faults, (self.page.url, faults)
 
     def assert_readable(self, root):
         texts = root.evaluate(_TEXTS)
-        assert texts["overlaps"] == []
+        assert not texts["overlaps"], texts["overlaps"][:5]
         assert texts["smallest"] >= 15 and texts["smallestGloss"] >= 13
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
