@@ -53,7 +53,7 @@ def _generate(lesson: Lesson) -> None:
     with lesson.row():
         method = lesson.tabs("method", t("method"), {name: t(name) for name in _METHODS})
         beam, sampling = _settings(lesson, method)
-        new_tokens = None if backend.asks_for_translation(source) else lesson.new_tokens()
+        new_tokens = lesson.new_tokens()
         forced = lesson.forced(source, new_tokens)
         result = lesson.generate(
             source, new_tokens=new_tokens, beam=beam, sampling=sampling, start=forced
@@ -64,12 +64,12 @@ def _generate(lesson: Lesson) -> None:
             layer, head = pickers.head(lesson, trace, kind)
         if forced:
             lesson.button(t("undo"), {"forced": None, "step": None})
-        if method == "greedy" and not forced:
+        if method != "beam":
             lesson.show_output(result)
-    if method != "greedy" or forced:
-        _beside_greedy(
-            lesson, t(f"wrote_{method}"), result, lesson.generate(source, new_tokens=new_tokens)
-        )
+    if method == "beam":  # a tree is low, so this leaves it in view
+        _beside_greedy(lesson, method, result, new_tokens)
+        if rare := lesson.rare_words():
+            lesson.say(rare, small=True)
     _reword(lesson, method, beam, sampling)
 
     replay = lesson.compute(predictions.replay, backend, source, result.ids, trace, sampling)
@@ -93,6 +93,8 @@ def _generate(lesson: Lesson) -> None:
         head=head,
     )
     lesson.figure("steps", figure)
+    if method == "sample" or (method == "greedy" and forced):
+        _beside_greedy(lesson, method, result, new_tokens)
     formula, code = _METHODS[method]
     lesson.explain(formula, *code)
 
@@ -113,21 +115,23 @@ def _settings(lesson: Lesson, method: str) -> tuple[int, Sampling | None]:
     return 1, None
 
 
-def _beside_greedy(lesson: Lesson, title: str, result: Generation, greedy: Generation) -> None:
-    t = lesson.t
+def _beside_greedy(lesson: Lesson, method: str, result: Generation, new_tokens: int | None) -> None:
+    t, greedy = lesson.t, lesson.generate(result.source, new_tokens=new_tokens)
+    title = t(f"wrote_{method}")
     if result.ids == greedy.ids:
         lesson.comparison(outputs.line(lesson, t("same_as_greedy", wrote=title), result))
     else:
         lines = outputs.line(lesson, title, result), outputs.line(lesson, t("wrote_alone"), greedy)
         lesson.comparison(*lines)
-    if rare := lesson.rare_words():
-        lesson.say(rare, small=True)
 
 
 def _reword(lesson: Lesson, method: str, beam: int, sampling: Sampling | None) -> None:
     """The words around the figure follow the method and its settings."""
+    # Outputs are compared best in the reader's language, but a typed sentence is never replaced.
+    example = None if "text" in lesson.recording.used else outputs.example(lesson)
+    sentence = {"text": example} if example else {}
     others = [name for name in _TRIES if name != method]
-    lesson.reword(tries={f"try_{name}": _TRIES[name] for name in others})
+    lesson.reword(tries={f"try_{name}": _TRIES[name] | sentence for name in others})
     if method == "beam":
         lesson.reword(look="beam_look", note="beam_note", question="beam", width=beam)
     elif sampling:

@@ -16,7 +16,7 @@ from .common.page import LessonPage
 from .training_history import replay, schedule
 
 _CLASSES, _RIGHT_CLASS = 5, 2
-_MOST_PASSES_LISTED = 4
+_MOST_PASSES_LISTED = 5
 _MOST_DIMENSIONS = 64
 
 
@@ -57,17 +57,15 @@ def forcing(lesson: Lesson) -> None:
             {"": losses},
             title=t("one_pass", loss=losses.mean()),
             value_title=t("loss"),
-            height=260,
+            height=300,
         )
         lesson.figure("losses", chart)
     with many_passes:
         lesson.say(t("many_passes", count=count))
+        labels = [token.label for token in (fed[0], *right)]
         passes: list[list[object]] = [
-            [
-                i + 1,
-                markup.chips([token.label for token in (fed[0], *right[: i + 1])], marked=[i + 1]),
-            ]
-            for i in range(min(count, _MOST_PASSES_LISTED))
+            [i, markup.chips(labels[:i]), "→", markup.chips([labels[i]])]
+            for i in range(1, min(count, _MOST_PASSES_LISTED) + 1)
         ]
         if count > _MOST_PASSES_LISTED:
             passes.append(["…"])
@@ -212,12 +210,11 @@ def _example(lesson: Lesson) -> tuple[Ids, Ids, bool]:
     if not (lesson.info.translates or lesson.chat):
         lesson.needs(len(source) > 1, "two_tokens")
         return source, (), True
-    known = {each["text"]: each.get("reference", "") for each in outputs.watched(backend)}
     with lesson.row():
         answer = lesson.text_box(
             "target",
             t("right_answer"),
-            known.get(lesson.text, ""),
+            outputs.right_answer(lesson),
             placeholder=t("no_answer_hint"),
             reset_by=("text",),
             shared=True,

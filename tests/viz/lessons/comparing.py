@@ -1,7 +1,6 @@
 """Reads back the outputs that a view compares, and makes tiny classifiers of every kind."""
 
 import re
-from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -55,14 +54,9 @@ def button(shown, label):
     return next(e for e in shown.recording.elements() if isinstance(e, Button) and e.label == label)
 
 
-@cache
-def llm():
-    return model.load("bundled-llm")
-
-
-def classifier(kind, folder):
+def classifier(kind):
     """A tiny random BERT as a backend, and a function that gives transformers' own logits."""
-    from tests.model.backends.families import byte_tokenizer, saved, tiny, transformers
+    from tests.model.backends.families import byte_tokenizer, tiny, transformers
 
     task = transformers.AutoModelForSequenceClassification
     network = tiny("bert", task, **CLASSIFIERS[kind])
@@ -70,4 +64,4 @@ def classifier(kind, folder):
     def logits(*texts):
         return network(torch.tensor([byte_tokenizer()(*texts)["input_ids"]])).logits[0].numpy()
 
-    return model.load(saved(network, folder)), logits
+    return model.load(network, tokenizer=byte_tokenizer()), logits

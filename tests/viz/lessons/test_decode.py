@@ -6,7 +6,7 @@ from attention_lab.model.backends import generation
 from tests.conftest import BERT, SMOL, T5, hub_model
 
 from .by_hand import START, Pass, assert_close, softmax
-from .comparing import classifier, compared, llm, tries, written_labels
+from .comparing import classifier, compared, tries, written_labels
 from .reading import CLASSIFIER, TEXT, Shown, as_transformers_loads_it
 
 
@@ -115,17 +115,17 @@ def test_the_words_follow_the_method_and_its_settings(bundled, choices, said):
     assert choices["method"] not in [each["method"] for each in tries(shown)]
 
 
-def test_a_lone_decoder_translates_to_its_end_and_is_asked_nothing_about_an_encoder():
-    shown = Shown("decode", llm(), text=TEXT)
-    assert tuple(shown.header("steps")["output"]) == llm().generate(TEXT).ids
+def test_a_lone_decoder_translates_to_its_end_and_is_asked_nothing_about_an_encoder(llm):
+    shown = Shown("decode", llm, text=TEXT)
+    assert tuple(shown.header("steps")["output"]) == llm.generate(TEXT).ids
     assert "new_tokens" not in shown.recording.controls()
     assert "encoder" not in shown.recording.question
-    assert "new_tokens" in Shown("decode", llm(), text=TEXT, chat=False).recording.controls()
+    assert "new_tokens" in Shown("decode", llm, text=TEXT, chat=False).recording.controls()
 
 
 @pytest.mark.parametrize("kind", ["one", "independent", "regression"])
-def test_a_classifier_is_shown_as_what_it_is_for_the_pair(kind, tmp_path):
-    backend, logits_of = classifier(kind, tmp_path)
+def test_a_classifier_is_shown_as_what_it_is_for_the_pair(kind):
+    backend, logits_of = classifier(kind)
     shown, logits = Shown("decode", backend, text="tea", target="milk"), logits_of("tea", "milk")
     assert abs(logits - logits_of("tea")).max() > 0.01
     if kind == "regression":

@@ -5,7 +5,7 @@ import pytest
 
 from . import by_hand
 from .by_hand import assert_close
-from .comparing import compared, llm, tries, written_labels
+from .comparing import compared, tries, written_labels
 from .reading import TEXT, Shown, play
 
 
@@ -79,11 +79,11 @@ def test_a_text_with_no_two_words_to_swap_is_still_shown(bundled, text):
         ("feed_forward", "decoder.0.ffn.update"),
     ],
 )
-def test_a_lone_decoder_has_the_experiments_on_its_own_parts(view, off):
-    shown = Shown("experiments", llm(), view=view, text=TEXT, layer=1, head=2)
-    weights = llm().trace(TEXT, off=[off]).attention["decoder"].weights
+def test_a_lone_decoder_has_the_experiments_on_its_own_parts(llm, view, off):
+    shown = Shown("experiments", llm, view=view, text=TEXT, layer=1, head=2)
+    weights = llm.trace(TEXT, off=[off]).attention["decoder"].weights
     assert_close(shown.values("after"), weights[1, 2])
-    assert compared(shown)[1].tokens == written_labels(llm(), llm().generate(TEXT, off=[off]).ids)
+    assert compared(shown)[1].tokens == written_labels(llm, llm.generate(TEXT, off=[off]).ids)
     assert "PE" not in shown.recording.formula
     for choices in tries(shown):
-        assert not play("experiments", llm(), **choices).recording.refused
+        assert not play("experiments", llm, **choices).recording.refused

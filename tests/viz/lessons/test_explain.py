@@ -19,7 +19,7 @@ from attention_lab.viz.lessons.common.page import play
 from attention_lab.viz.lessons.common.work import Work
 from tests.conftest import HOSTILE, hub_model
 
-from .comparing import button, classifier, llm
+from .comparing import button, classifier
 from .reading import Shown
 
 TEXT, OTHER = "She likes green tea.", "He likes green tea."
@@ -106,8 +106,8 @@ def test_an_answer_of_several_tokens_gets_a_notice_and_the_page_goes_on(bundled)
     assert "waterfall" in lesson.drawings
 
 
-def test_behind_a_non_linear_step_the_heads_view_says_why_not_and_offers_patching(tmp_path):
-    backend, _ = classifier("one", tmp_path)  # its pooler has a tanh
+def test_behind_a_non_linear_step_the_heads_view_says_why_not_and_offers_patching():
+    backend, _ = classifier("one")  # its pooler has a tanh
     choices = {"text": "good", "other": "food", "by": "position"}
     seen = Shown("explain", backend, view="heads", text="good")
     assert "non-linear" in seen.words and "heads" not in seen.lesson.drawings
@@ -134,8 +134,8 @@ def test_the_likelier_spelling_is_taken_and_named(bundled):
 
 
 @pytest.mark.parametrize("kind", ["independent", "regression"])
-def test_an_output_that_stands_alone_is_its_own_score_and_has_no_rival(kind, tmp_path):
-    backend, logits_of = classifier(kind, tmp_path)
+def test_an_output_that_stands_alone_is_its_own_score_and_has_no_rival(kind):
+    backend, logits_of = classifier(kind)
     seen, logits = Shown("explain", backend, text="tea", target="milk"), logits_of("tea", "milk")
     header = seen.header("question")
     assert header["score"] == f"Score {prediction_picker.signed(logits.max())}"
@@ -146,11 +146,11 @@ def test_an_output_that_stands_alone_is_its_own_score_and_has_no_rival(kind, tmp
     assert len(labels) == len(set(labels)) and "Second sentence" in labels
 
 
-def test_a_lone_decoders_translation_is_explained_token_by_token():
-    seen, output = Shown("explain", llm(), text=TEXT, position=0), llm().generate(TEXT).ids
-    assert seen.values("whole").shape == (len(output), len(llm().tokenizer.encode(TEXT)))
-    best, second = np.sort(llm().trace(TEXT).logits[-1])[::-1][:2]
-    heads = Shown("explain", llm(), view="heads", text=TEXT, position=0)
+def test_a_lone_decoders_translation_is_explained_token_by_token(llm):
+    seen, output = Shown("explain", llm, text=TEXT, position=0), llm.generate(TEXT).ids
+    assert seen.values("whole").shape == (len(output), len(llm.tokenizer.encode(TEXT)))
+    best, second = np.sort(llm.trace(TEXT).logits[-1])[::-1][:2]
+    heads = Shown("explain", llm, view="heads", text=TEXT, position=0)
     assert heads.header("waterfall")["total"]["value"] == pytest.approx(best - second, abs=1e-3)
 
 

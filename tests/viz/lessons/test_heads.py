@@ -11,7 +11,7 @@ from attention_lab.viz.lessons.common.elements import UploadedFile
 from attention_lab.viz.lessons.common.page import play
 from tests.conftest import HOSTILE
 
-from .comparing import classifier, compared, llm, tries, written_labels
+from .comparing import classifier, compared, tries, written_labels
 from .reading import Shown
 from .test_explain import downloaded, said
 
@@ -90,8 +90,8 @@ def test_exports_name_the_pattern_and_the_mean(bundled):
 
 
 @pytest.mark.parametrize("name", ["bundled", "bundled-llm"])
-def test_switching_a_layer_off_compares_the_two_real_outputs(bundled, name):
-    backend, text = bundled if name == "bundled" else llm(), SENTENCES[0]
+def test_switching_a_layer_off_compares_the_two_real_outputs(llm, bundled, name):
+    backend, text = bundled if name == "bundled" else llm, SENTENCES[0]
     off = tries(Shown("heads", backend, view="off", text=text))[0]["off"]
     lines = compared(Shown("heads", backend, view="off", text=text, off=off))
     for line, heads in zip(lines, ([], off.split(",")), strict=True):
@@ -99,8 +99,8 @@ def test_switching_a_layer_off_compares_the_two_real_outputs(bundled, name):
 
 
 @pytest.mark.parametrize("kind", ["one", "independent", "regression"])
-def test_a_classifiers_outcome_is_its_own_for_the_pair(kind, tmp_path):
-    backend, logits_of = classifier(kind, tmp_path)
+def test_a_classifiers_outcome_is_its_own_for_the_pair(kind):
+    backend, logits_of = classifier(kind)
     seen = Shown("heads", backend, view="off", text="tea", target="milk", importance=True)
     logits, labels = logits_of("tea", "milk"), backend.info.labels
     sigmoids = zip(labels, 1 / (1 + np.exp(-logits)), strict=True)

@@ -9,14 +9,14 @@ from tests.conftest import GPT2, hub_model
 
 from . import by_hand
 from .by_hand import END, START, Pass, assert_close, softmax
-from .comparing import llm, tries
+from .comparing import tries
 from .reading import TEXT, Shown, as_transformers_loads_it, numbers, toy_model
 
 PAIR = {"text": "I like tea.", "target": "我喜欢咖啡。"}
 
 
 def test_teacher_forcing_scores_each_token_of_the_target(bundled):
-    shown, real = Shown("training", bundled, **PAIR), by_hand.run(bundled, **PAIR)
+    shown, real = Shown("training", bundled, "zh", **PAIR), by_hand.run(bundled, **PAIR)
     fed, right, guesses, probabilities = (row[1:] for row in shown.tables()[0])
     assert fed == ["<s>", *right[:-1]] and "".join(right) == PAIR["target"] + "</s>"
     assert guesses == [bundled.tokenizer.label(i) for i in real.logits.argmax(axis=1)]
@@ -36,6 +36,11 @@ def test_teacher_forcing_opens_on_a_right_answer_that_is_not_the_models_own(bund
     assert wrong.bars("losses")[1].mean() > 2 * shown.bars("losses")[1].mean()
 
 
+def test_the_lone_decoder_opens_on_the_same_right_answer(bundled, llm):
+    first, second = (Shown("training", each).tables()[0][1] for each in (bundled, llm))
+    assert first == second and first[0] == "Right next token"
+
+
 @pytest.mark.parametrize("view", ["forcing", "gradients"])
 def test_the_models_own_output_is_not_called_the_right_answer(bundled, view):
     assert "own output" in Shown("training", bundled, view=view, text=TEXT).recording.look
@@ -43,8 +48,8 @@ def test_the_models_own_output_is_not_called_the_right_answer(bundled, view):
 
 
 @pytest.mark.parametrize("choices", [PAIR, {"text": TEXT, "chat": False}])
-def test_a_lone_decoder_is_scored_on_its_answer_or_else_on_the_text(choices):
-    backend, pieces = llm(), llm().checkpoint.tokenizer
+def test_a_lone_decoder_is_scored_on_its_answer_or_else_on_the_text(llm, choices):
+    backend, pieces = llm, llm.checkpoint.tokenizer
     prompt, scored = [START], pieces.encode(choices["text"])
     if "target" in choices:
         prompt, scored = [START, *scored, END], [*pieces.encode(choices["target"]), END]
@@ -147,8 +152,8 @@ def test_the_warm_ups_peak_is_said_as_it_is_drawn(bundled):
     assert f"a peak of {shown.series('ours')[0].max():.2g}" in shown.layout("ours")["title"]["text"]
 
 
-def test_a_lone_decoders_replay_opens_on_its_induction_head_and_a_repeated_list():
-    shown, copying = Shown("training", llm(), view="replay"), llm().history["copying"]
+def test_a_lone_decoders_replay_opens_on_its_induction_head_and_a_repeated_list(llm):
+    shown, copying = Shown("training", llm, view="replay"), llm.history["copying"]
     header, final = shown.header("replay"), np.array(copying[-1]["induction"])
     layer, head = header["layer"], header["head"]
     assert header["kind"] == "decoder" and final[layer, head] == final.max()
@@ -157,7 +162,7 @@ def test_a_lone_decoders_replay_opens_on_its_induction_head_and_a_repeated_list(
     induction, predicted = (each["y"] for each in header["curves"][1]["data"])
     assert_close(induction, [point["induction"][layer][head] for point in copying])
     assert_close(predicted, [point["predicted"] for point in copying])
-    other = Shown("training", llm(), view="replay", layer=layer, head=(head + 1) % 8)
+    other = Shown("training", llm, view="replay", layer=layer, head=(head + 1) % 8)
     assert f"layer {layer}, head {head}" in other.recording.look
 
 

@@ -46,7 +46,7 @@ def show_outcomes(lesson: Lesson, off: Off, titles: Sequence[str], second: str =
             lines.append(markup.Output(title, _answers(lesson, task, trace) or [t("no_label")]))
     lesson.comparison(*lines)
     if task.kind == "one":
-        before, after = (math.exp(-loss * len(task.rows)) for loss in losses)
+        before, after = (outputs.percent(math.exp(-loss * len(task.rows))) for loss in losses)
         numbers = {"before": before, "after": after, "loss": losses[0], "loss_after": losses[1]}
         lesson.say(t("probabilities", **numbers), small=True)
 

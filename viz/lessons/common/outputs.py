@@ -6,6 +6,7 @@ from ....model import Backend, Generation, LabError
 from ... import glosses
 from ...figures import markup
 from ...texts import Words
+from . import examples
 from .course import catalogue
 from .lesson import Lesson
 
@@ -20,8 +21,16 @@ def example(lesson: Lesson, name: str = "sentence") -> str | None:
     """A text from assets/comparisons.toml that this model translates into the reader's language."""
     entries = catalogue("comparisons")
     entry = entries.get(lesson.language, entries["en"])
-    known = any(each["text"] == entry["sentence"] for each in watched(lesson.backend))
-    return entry[name] if known else None
+    return entry[name] if examples.is_bilingual(lesson.backend) else None
+
+
+def right_answer(lesson: Lesson) -> str:
+    """A known translation of the visitor's sentence, which is not the model's own; or ""."""
+    known = {each["text"]: each.get("reference", "") for each in watched(lesson.backend)}
+    if examples.is_bilingual(lesson.backend):
+        entries = (each for each in catalogue("comparisons").values() if "right_answer" in each)
+        known |= {each["sentence"]: each["right_answer"] for each in entries}
+    return known.get(lesson.text, "")
 
 
 def english_example(name: str) -> str:
@@ -31,14 +40,11 @@ def english_example(name: str) -> str:
 def meaning(lesson: Lesson, output: Generation) -> str:
     """What a Chinese output means, by the model's own account; "" if it can give none."""
     backend = lesson.backend
-    works_both_ways = any(glosses.is_chinese(each["text"]) for each in watched(backend))
-    if not (lesson.gloss and works_both_ways and glosses.is_chinese(output.text)):
+    if not (lesson.gloss and examples.is_bilingual(backend) and glosses.is_chinese(output.text)):
         return ""
     try:
         source = backend.tokenizer.encode(output.text)
     except LabError:  # it is too long to be read back
-        return ""
-    if not backend.asks_for_translation(source):
         return ""
     return Words(lesson.language, "outputs")("back", text=lesson.worded(lesson.generate(source)))
 
@@ -53,3 +59,11 @@ def line(lesson: Lesson, title: str, output: Generation) -> markup.Output:
     if not output.finished:
         title = f"{title} ({lesson.t('cut_off')})"
     return markup.Output(title, labels, meaning(lesson, output))
+
+
+def percent(probability: float) -> str:
+    if probability < 0.001:
+        return "<0.1%"
+    if probability > 0.999:
+        return ">99.9%"
+    return f"{probability:.0%}" if 0.095 < probability < 0.99 else f"{probability:.1%}"

@@ -13,7 +13,7 @@ from ....model.analysis.question import Question
 from ....model.decoding import Ids, best_first
 from ...figures import explanations
 from ...figures.explanations import Head, Option
-from . import pickers
+from . import outputs, pickers
 from .course import catalogue
 from .elements import INPUT
 from .lesson import Lesson
@@ -64,8 +64,7 @@ def ask(lesson: Lesson) -> Prediction:
             target = pickers.target(lesson)
         source, output = lesson.ids(target)
         if info.generates and not output:
-            new_tokens = None if backend.asks_for_translation(source) else lesson.new_tokens()
-            output = lesson.generate(source, new_tokens=new_tokens).ids
+            output = lesson.generate(source, new_tokens=lesson.new_tokens()).ids
     with main:
         question, step = _unanswered(lesson, source, output)
 
@@ -145,7 +144,7 @@ def _draw(
 ) -> None:
     t, backend, question = lesson.t, lesson.backend, asked.question
     values = lesson.info.predictions(logits)
-    written = signed if lesson.info.label_kind == "regression" else _percent
+    written = signed if lesson.info.label_kind == "regression" else outputs.percent
 
     def option(token: int, choice: str, chosen: int | None) -> Option:
         choices = {choice: questions.answer_name(backend, question, token, logits)}
@@ -218,11 +217,3 @@ def _typed(lesson: Lesson, question: Question, logits: np.ndarray, text: str, de
     if questions.answer_spelling(lesson.backend, token) == f" {text}":
         lesson.notice(lesson.t("spelling", typed=text))
     return token
-
-
-def _percent(probability: float) -> str:
-    if probability < 0.001:
-        return "<0.1%"
-    if probability > 0.999:
-        return ">99.9%"
-    return f"{probability:.0%}" if 0.095 < probability < 0.99 else f"{probability:.1%}"
