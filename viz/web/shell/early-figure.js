@@ -26,12 +26,16 @@ export function deliver({ data, parentElement }, draw) {
 
 /** @param {() => string} address of the next figure after the one that is shown */
 export function fetchFigureOnEnter(address) {
+  let asking = new AbortController();
+
   /** @param {KeyboardEvent} event */
   async function ask({ key, ctrlKey, target }) {
     if (!(key === "Enter" && ctrlKey && target instanceof Element && target.matches(".st-key-top textarea"))) return;
     const [before, places] = [deliveries, [...redrawers.keys()].filter((place) => place.isConnected)];
     if (places.length !== 1) return;
-    const content = await fetch(new URL(address(), document.baseURI))
+    asking.abort(); // a browser has only six connections to a server
+    asking = new AbortController();
+    const content = await fetch(new URL(address(), document.baseURI), { signal: asking.signal })
       .then((response) => (response.status === 200 ? response.arrayBuffer() : undefined))
       .catch(() => undefined); // Streamlit brings the figure in any case
     if (!content || deliveries !== before) return;
