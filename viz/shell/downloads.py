@@ -93,6 +93,8 @@ async def answer(token: str, cookie: str | None) -> Response:
 class _Download(FileResponse):
     """It is read from disk in pieces, as fast as the line takes them."""
 
+    chunk_size = 2**20  # each piece costs the server a change of thread
+
     def __init__(self, file: ResultFile, name: str) -> None:
         super().__init__(file.path, headers=_HEADERS, filename=name)
         self._file = file  # which keeps it on disk until it has been sent
