@@ -9,9 +9,10 @@ import random
 import threading
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
+import psutil
 
 from . import harness
 from .harness import BERT, ROOT
@@ -25,8 +26,12 @@ def watching(server: harness.Server) -> Iterator[list[float]]:
     samples, ended = [server.usage()[0]], threading.Event()
 
     def watch() -> None:
-        while not ended.wait(0.05):
-            samples.append(server.usage()[0])
+        with suppress(psutil.NoSuchProcess):
+            while not ended.is_set():
+                processes = server.processes()  # finding them costs more than reading them
+                for _ in range(20):
+                    ended.wait(0.05)
+                    samples.append(sum(each.memory_info().rss for each in processes) / 1e6)
 
     threading.Thread(target=watch, daemon=True).start()
     try:
