@@ -21,7 +21,7 @@ _SENTENCE_END = re.compile(r"[.?!。？！।؟]['\"”’」)]*$")
 def no_pairs(path: Path, cause: str) -> LabError:
     return LabError(
         f"{path} has no sentence pairs: {cause}. Give a sentence and its translation on each row, "
-        "or two files with one sentence a line"
+        "or two files with one sentence a line; train --decoder also learns from plain text"
     )
 
 

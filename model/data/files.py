@@ -22,7 +22,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     rb"\xfd7zXZ": lzma.open,
 }
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("gb18030", "big5", "cp932", "cp949", "cp1251", "cp1252"),
 )
 
@@ -46,7 +46,7 @@ def decode(data: bytes, name: object = "the file", encoding: str | None = None) 
         raise damaged(name, problem) from error
     except LookupError as error:
         raise LabError(f"{encoding} is not a known text encoding") from error
-    return Decoded(text, encoding.removesuffix("-sig"))
+    return Decoded(text, "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding)
 
 
 def with_line_feeds(text: str) -> str:

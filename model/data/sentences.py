@@ -67,10 +67,6 @@ def read_sentence_list(
     return SentenceList(sentences, [name for name, _ in columns], column, table.encoding)
 
 
-def read_sentences(text: str) -> list[str]:
-    return read_sentence_list(text).sentences
-
-
 def _check_characters(count: int) -> None:
     if count > _MOST_CHARACTERS:
         message = f"the sentences have {count} characters; the limit is {_MOST_CHARACTERS}"

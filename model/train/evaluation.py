@@ -72,7 +72,7 @@ def evaluate(
     """The score from the first column to the second, and back."""
     first, second = map(composed, zip(*pairs, strict=True))
     names = [_language(first), _language(second)]
-    if set(names) != {"en", "zh"}:
+    if names[0] == names[1] or "zh" not in names:
         names = ["first", "second"]
     return {
         f"{names[0]}→{names[1]}": score(translate(first), second),

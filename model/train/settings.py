@@ -64,10 +64,15 @@ class Plan:
     rate: float
 
 
-def plan_for_pairs(settings: Settings, epoch_tokens: int, from_noise: bool, decoder: bool) -> Plan:
+def plan_for_pairs(
+    settings: Settings, epoch_tokens: int, from_noise: bool, decoder: bool, mixed: bool
+) -> Plan:
     """A trained model gets fewer and smaller steps, so that it keeps what it knows."""
     batch_tokens = settings.batch_tokens or min(2000, max(300, epoch_tokens // 100))
-    steps = settings.steps or max(500 if from_noise else 100, 8 * epoch_tokens // batch_tokens)
+    tokens = 8 * epoch_tokens
+    if mixed:  # with old pairs among them, a few new ones can be repeated until they are learnt
+        tokens = max(tokens, min(25 * epoch_tokens, 1_000_000))
+    steps = settings.steps or max(500 if from_noise else 100, tokens // batch_tokens)
     peak = (3e-3 if decoder else 1.5e-3) if from_noise else 5e-4
     return Plan(steps, batch_tokens, settings.rate or _rate(peak, batch_tokens))
 

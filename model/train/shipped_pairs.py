@@ -19,6 +19,7 @@ from .settings import Data, Pairs
 _FOLDER = BUNDLED_FOLDER.with_name("pairs")
 _SCORED = 200  # pairs that are not mixed in, and so can tell what is forgotten
 _LEAST_MIXED = 3000
+_TERM_WEIGHT = 3  # a bare term is met once in an epoch, and a word in sentences several times
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -40,16 +41,25 @@ def mixed_in(data: Data, dev: Pairs, seed: int) -> tuple[Data, Pairs]:
     if is_chinese(_sides(data.pairs)[0]):
         shipped = [(chinese, english) for english, chinese in shipped]
     random.Random(seed).shuffle(shipped)
-    count = max(_LEAST_MIXED, 8 * len(data.pairs))
+    count = max(_LEAST_MIXED, 25 * len(data.pairs))
     scored, mixed = shipped[:_SCORED], shipped[_SCORED : _SCORED + count]
     weight = min(1, sum(data.weights) / max(1, len(mixed)))
-    return Data([*data.pairs, *mixed], [*data.weights, *[weight] * len(mixed)]), scored
+    own_weights = [
+        given * _TERM_WEIGHT if _is_term(pair) else given
+        for pair, given in zip(data.pairs, data.weights, strict=True)
+    ]
+    return Data([*data.pairs, *mixed], own_weights + [weight] * len(mixed)), scored
 
 
 @cache
 def _shipped() -> Pairs:
     files = sorted(_FOLDER.glob("*.tsv"))
-    return [pair for path in files for pair in read_pairs(path, None, "utf-8", (0, 1)).pairs]
+    pairs = (pair for path in files for pair in read_pairs(path, None, "utf-8", (0, 1)).pairs)
+    return list(dict.fromkeys(pairs))
+
+
+def _is_term(pair: tuple[str, str]) -> bool:
+    return all(each == without_final_punctuation(each) and each.count(" ") < 3 for each in pair)
 
 
 def _bare(sentence: str) -> str:

@@ -56,7 +56,9 @@ class TextTask:
         if not watch:  # the starts of two long lines
             lines = (dev or texts.documents[0]).split("\n")
             watch = sorted(lines[len(lines) // 2 :], key=lambda line: -min(len(line), 60))[:2]
-        self._openings = [self._tokenizer.encode(line)[:_OPENING_TOKENS] for line in watch if line]
+        self._openings = [
+            ids[:_OPENING_TOKENS] for ids in map(self._tokenizer.encode, watch) if ids
+        ]
         history.follow(model.history, [self._tokenizer.decode(ids) for ids in self._openings])
         weighted = zip(self._documents, self._weights, strict=True)
         self.epoch_tokens = max(1, round(sum(len(ids) * weight for ids, weight in weighted)))

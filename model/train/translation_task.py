@@ -82,7 +82,8 @@ class TranslationTask:
         )
         history.follow(model.history, [text for text, _ in self._watch])
         decoder = isinstance(model.network, ModernTransformer)
-        self.plan = plan_for_pairs(settings, self.examples.epoch_tokens(), from_noise, decoder)
+        epoch_tokens, mixed = self.examples.epoch_tokens(), len(data.pairs) > len(own)
+        self.plan = plan_for_pairs(settings, epoch_tokens, from_noise, decoder, mixed)
 
     def batches(self, skip: int) -> Iterator[Batch]:
         stream = self.examples.stream(self.plan.batch_tokens, self._settings.seed)

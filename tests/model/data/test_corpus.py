@@ -104,6 +104,10 @@ def test_the_encoding_is_found_and_named(tmp_path, saved_as, found):
     assert (corpus.pairs, list(corpus.encodings.values())) == (PAIRS, [found])
 
 
+def test_plain_ascii_counts_as_utf_8(tmp_path):
+    assert list(read(tmp_path, "cat,Katze\ndog,Hund\n").encodings.values()) == ["utf-8"]
+
+
 def test_a_named_encoding_overrides_the_detected_one(tmp_path):
     data = "tea\tčaj\nriver\třeka\n".encode("cp1250")
     assert read(tmp_path, data, encoding="cp1250").pairs == [("tea", "čaj"), ("river", "řeka")]

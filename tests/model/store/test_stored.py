@@ -17,6 +17,7 @@ from attention_lab.model.store import checkpoint, export
 from tests.conftest import FORMAT_1, HOSTILE, labels
 
 FORMAT_2 = FORMAT_1.with_name("format-2")
+FORMAT_3 = FORMAT_1.with_name("format-3")
 
 
 @pytest.fixture
@@ -47,6 +48,26 @@ def test_a_format_2_checkpoint_still_computes_its_trace_and_keeps_its_records():
     )
     assert backend.checkpoint.history["stages"] == [0, 10]
     assert backend.checkpoint.words.counts["cats"] > 40
+
+
+@pytest.mark.parametrize(("name", "template"), [("text", None), ("pairs", "translation")])
+def test_a_format_3_decoder_still_computes_its_trace_and_keeps_its_records(name, template):
+    saved, backend = model.load_trace(FORMAT_3 / f"{name}.json"), model.load(FORMAT_3 / name)
+    now = backend.trace("I like red cats.", "我喜欢红猫。")
+    assert (labels(now.target), backend.info.template) == (labels(saved.target), template)
+    np.testing.assert_allclose(
+        saved.attention["decoder"].weights, now.attention["decoder"].weights, atol=1e-5
+    )
+    history = backend.checkpoint.history
+    assert history["copying"][-1]["step"] == history["snapshots"][-1]["step"] == 10
+
+
+@pytest.mark.parametrize("name", ["config.json", "history.json", "words.json"])
+def test_deeply_nested_json_is_refused_with_the_limit(tmp_path, name):
+    folder = shutil.copytree(FORMAT_2 / "checkpoint", tmp_path / "model")
+    (folder / name).write_text('{"format": 2, "x": ' + "[" * 10**5 + "]" * 10**5 + "}", "utf-8")
+    with pytest.raises(LabError, match=f"{name} is nested more than 50"):
+        model.load(folder)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ def files(pairs, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "trained_on"),
     [
+        ("pairs.tsv", 240),
         ("pairs.tsv --dev few.en few.zh", 240),
         ("--dev pairs.tsv few.en few.zh", 9),
         ("pairs.tsv --also few.en few.zh 2.5 --also pairs.tsv --dev pairs.tsv", 489),
@@ -45,6 +46,12 @@ def test_each_corpus_may_be_one_file_or_two(tmp_path, line, trained_on):
         ("pairs.tsv --from bundled --layers 6", "layers"),
         ("pairs.tsv --from bundled --vocab-size 100", "--vocab-size"),
         ("pairs.tsv --borrow ./nowhere", "nowhere"),
+        ("pairs.tsv --decoder --pre-norm", "--pre-norm"),
+        ("pairs.tsv --kv-heads 2", "--kv-heads needs --decoder"),
+        ("pairs.tsv --repeats 0.1", "--repeats needs --decoder"),
+        ("few.en", "--decoder"),
+        ("few.en --decoder --join 0.1", "plain text"),
+        ("few.en --decoder --also pairs.tsv", "is a table"),
     ],
 )
 def test_a_wrong_option_gets_one_line(capsys, line, cause):
@@ -84,3 +91,11 @@ def test_evaluate_reports_the_rows_that_it_cannot_read_and_scores_the_rest(tmp_p
         outputs.append(capsys.readouterr())
     assert outputs[0].out == outputs[1].out
     assert "128 tokens) on line 2" in outputs[1].err and "only) on line 3" in outputs[1].err
+
+
+def test_evaluate_says_why_single_words_have_no_bleu(tmp_path, capsys):
+    (tmp_path / "words.tsv").write_bytes("cats\t猫\nbooks\t书\n".encode("utf-16"))
+    assert main(["evaluate", "words.tsv", "--model", str(FORMAT_1 / "checkpoint")]) == 0
+    said = capsys.readouterr()
+    assert said.out.count("BLEU undefined\tit counts") == said.out.count("chrF") == 2
+    assert "read as utf-16" in said.err

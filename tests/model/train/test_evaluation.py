@@ -1,3 +1,5 @@
+import unicodedata
+
 import opencc
 import pytest
 
@@ -22,3 +24,15 @@ def test_a_perfect_translation_into_an_unspaced_script_scores_100(references):
     for translations in references, as_a_model_writes:
         result = score(translations, references)
         assert result.bleu == pytest.approx(100) and "tok:char" in result.bleu_signature
+
+
+def test_a_perfect_translation_scores_100_against_decomposed_references():
+    written = ["Die Tür ist sehr schön.", "Nous étions à l'école hier."]
+    result = score(written, [unicodedata.normalize("NFD", each) for each in written])
+    assert (result.bleu, result.chrf) == pytest.approx((100, 100))
+
+
+def test_bleu_is_undefined_for_short_references_and_zero_for_short_translations():
+    words = score(["cat", "red dog"], ["cat", "red dog"])
+    assert (words.bleu, words.chrf) == (None, pytest.approx(100))
+    assert score(["cat"], ["the cat sat on the mat"]).bleu == 0

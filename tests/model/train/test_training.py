@@ -3,7 +3,6 @@ import math
 import os
 import shutil
 import subprocess
-import time
 from collections import Counter
 
 import numpy as np
@@ -11,6 +10,7 @@ import pytest
 import torch
 
 from attention_lab import model
+from attention_lab.atomic import PARTIAL_FILES
 from attention_lab.model import Config, LabError, teacher_forcing
 from attention_lab.model.teacher_forcing import make_batch
 from attention_lab.model.text.tokenizer import train_tokenizer
@@ -135,20 +135,30 @@ def test_an_interrupted_run_ends_with_the_same_weights(pairs, tmp_path, monkeypa
         assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_the_command_resumes_after_a_kill(pairs, tmp_path):
     corpus, out = tmp_path / "pairs.csv", tmp_path / "out"
     corpus.write_text("English;Chinese\n" + "".join(f"{a};{b}\n" for a, b in pairs), "utf-8")
-    line = [*APP, "train", corpus, "--out", out, "--steps=150", "--d-model=32", "--layers=1"]
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while not (out / "config.json").exists() and process.poll() is None:
-            time.sleep(0.02)
+    line = [*APP, "train", corpus, "--out", out, "--steps=300", "--d-model=32", "--layers=1"]
+    line.append("--precision=float32")
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert any(said.startswith(b"step 100") for said in process.stdout)
         process.kill()
+    (out / PARTIAL_FILES.replace("*", "0")).write_bytes(b"as if killed while saving")
     again = subprocess.run(line, capture_output=True, encoding="utf-8", check=True)
+    assert not list(out.glob(PARTIAL_FILES))
     assert again.stdout.startswith("240 pairs\n")
     assert again.stdout.split("\n")[1:4] == ["  {} → {}".format(*pairs[i]) for i in (0, 120, 239)]
     assert "resuming at step" in again.stdout
     assert "skipped 1 (a header) on line 1" in again.stderr
-    assert json.loads((out / "config.json").read_bytes())["training"]["step"] == 150
+    assert json.loads((out / "config.json").read_bytes())["training"]["step"] == 300
+
+
+@pytest.mark.parametrize(("size", "trained_on"), [(1999, 1999), (2000, 1900)])
+def test_only_a_large_corpus_has_pairs_held_out(tmp_path, size, trained_on):
+    train([(f"a {n}", f"b {n}") for n in range(size)], tmp_path, 1)
+    assert json.loads((tmp_path / "config.json").read_bytes())["training"]["pairs"] == trained_on
+    assert bool(json.loads((tmp_path / "history.json").read_bytes())["dev"]) == (trained_on < size)
 
 
 def test_another_run_never_overwrites_a_folder(pairs, tmp_path):
@@ -183,6 +193,8 @@ def test_a_stored_run_resumes_only_as_it_began(pairs, tmp_path, stored, change, 
     if cause is None:
         training.train(pairs, out, config, Settings(12), report=said.append)
         assert "resuming at step 10 of 12" in said
+        training.train(pairs, out, config, Settings(13), report=said.append)
+        assert said.count("holding out 12 of them for dev scores") == 2
         return
     training.train(pairs, out, config, Settings(10), report=said.append)  # writes its checkpoint
     shutil.copy(FORMAT_1 / "run" / resume.RESUME, out)
@@ -205,6 +217,8 @@ def test_a_second_run_in_the_same_folder_is_refused_while_the_first_lasts(pairs,
 
 def test_bfloat16_is_used_only_where_the_hardware_has_it(pairs, tmp_path, monkeypatch):
     used = []
+
+    pairs = pairs[:3]
 
     def spy(*arguments, bfloat16):
         used.append(bfloat16)
