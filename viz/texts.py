@@ -82,7 +82,7 @@ class Words:
         """A `LabError` in this language. A page words its own codes as `error_<code>`."""
         errors = table(self.language, "errors")
         wording = self._texts.get(f"error_{code}") or errors.get(code) or errors["other"]
-        return wording.format(cause=message, **details)
+        return TERM_LINK.sub(r"\1", wording).format(cause=message, **details)
 
 
 def _filled(text: str, values: Mapping[str, object]) -> str:

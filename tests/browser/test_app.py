@@ -15,6 +15,7 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
+from attention_lab.viz.texts import table
 from benchmarks import harness
 from tests.conftest import HOSTILE, command, lacking
 
@@ -68,7 +69,7 @@ def test_choices_survive_another_page_and_another_language(tab):
     tab.go("attention")
     tab.click("中文")
     expect(page.get_by_label("句子", exact=True)).to_have_value("I like tea.")
-    expect(page.locator(".lab-map")).to_contain_text("被关注的词元")
+    expect(page.locator(".lab-map")).to_contain_text(table("zh", "explorer")["keys"])
     expect(page.locator(".lab-explorer")).to_have_attribute("data-opened", "2 7")
     expect(page.get_by_test_id("stSidebarNav")).to_contain_text("位置编码")
     tab.type("句子", "Good night.")
@@ -78,14 +79,14 @@ def test_choices_survive_another_page_and_another_language(tab):
 
 
 def test_markup_and_special_tokens_stay_text(tab, bundled):
-    page = tab.open("attention", text=HOSTILE, target=HOSTILE)
+    page = tab.open("attention", text=HOSTILE, target=HOSTILE, gloss=0)
     cross = bundled.trace(HOSTILE, HOSTILE).attention["cross"]
     assert tab.head_labels() == (cross.rows, cross.columns)
     expect(page.locator(".lab-lines .key")).to_have_text(cross.columns)
     expect(tab.hover_cell(0, 0).first).to_contain_text("<s> →")
     tab.open("embeddings", view="similar", words="<b>hi</b> $5 :smile: _a_")
     assert tab.labels("pairs")[1] == ["<b>hi</b>", "$5", ":smile:", "_a_"]
-    expect(page.get_by_text("“<b>hi</b>” is not one piece")).to_be_visible()
+    expect(page.get_by_text("“<b>hi</b>” is not one token")).to_be_visible()
     tab.open("embeddings", view="direction", along="<b>hi</b> $5 :smile: _a_")
     assert set(tab.ticks("direction", "y")) == {"<b>hi</b>", "$5", ":smile:", "_a_"}
 
@@ -115,8 +116,8 @@ def test_figures_and_numbers_download(tab, bundled, tmp_path):
         picture = tab.download(button)
         assert picture.startswith(b"\x89PNG") and len(picture) > 5000
     tab.click("Download")
-    table = tab.download(page.get_by_role("link", name="CSV")).decode("utf-8-sig")
-    rows = list(csv.reader(io.StringIO(table)))
+    saved = tab.download(page.get_by_role("link", name="CSV")).decode("utf-8-sig")
+    rows = list(csv.reader(io.StringIO(saved)))
     assert_allclose(np.array([row[1:] for row in rows[1:]], float), cross.weights[1, 2], atol=1e-5)
     stored = json.loads(tab.download(page.get_by_role("link", name="JSON")))
     assert_allclose(stored["attention"]["cross"], cross.weights, atol=1e-5)

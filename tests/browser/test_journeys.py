@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from attention_lab import model
+from attention_lab.viz.lessons.common.course import BUNDLED_LLM, HOME, PAGES
 from attention_lab.viz.lessons.common.page import play
 from benchmarks import harness
 from tests.conftest import FORMAT_1
@@ -97,7 +98,7 @@ class Walk:
 
     def close_pop_up(self):
         if self.page.get_by_test_id("stPopoverBody").count():
-            self.page.locator("h1").click()
+            self.page.locator(".lab-header h1").click()
             self.tab.settle()
 
     def use_figure(self):
@@ -148,8 +149,10 @@ def assert_as_recorded(walk, controls, backends):
     """Each control, in a pop-up too, shows what a lesson given this URL draws its figure with."""
     url = urlsplit(walk.page.url)
     choices = dict(parse_qsl(url.query, keep_blank_values=True))
-    name, language = choices.pop("model", "bundled"), choices.pop("lang", "en")
-    recording = play(url.path.strip("/") or "overview", backends[name], choices, language).recording
+    page, language = url.path.strip("/") or HOME, choices.pop("lang", "en")
+    name = choices.pop("model", PAGES[page].model or "bundled")
+    recording = play(page, backends[name], choices, language).recording
+    assert controls.pop("gloss") == str(recording.gloss).lower(), walk.story
     assert recording.used == choices and not recording.failed, walk.story
     assert controls.pop("lang") == {"en": "English", "zh": "中文"}[language], walk.story
     assert (controls.pop("model") == "checkpoint") == (name == TINY), walk.story
@@ -171,10 +174,10 @@ def two_models():
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_controls_agree_with_the_url_and_the_figure_all_along_a_walk(
-    two_models, new_tab, bundled, seed
+    two_models, new_tab, bundled, llm, seed
 ):
     tab, fresh = new_tab(two_models.url), new_tab(two_models.url)
-    backends = {"bundled": bundled, TINY: model.load(TINY)}
+    backends = {"bundled": bundled, BUNDLED_LLM: llm, TINY: model.load(TINY)}
     tab.open("masks")
     walk = Walk(tab, seed)
     for _ in range(STEPS):

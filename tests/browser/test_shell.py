@@ -63,7 +63,7 @@ def test_a_step_chosen_in_the_browser_survives_another_language(tab, path, query
 def test_try_this_says_what_it_changed_and_shows_the_figure(tab):
     page = tab.open("positions", text="Hello")
     page.get_by_role("button", name="a small base").click()
-    expect(page.get_by_role("alert")).to_have_text("Changed: d_model → 64 · Base → 100")
+    expect(page.get_by_role("alert")).to_have_text("Changed: Dimensions, d_model → 64 · Base → 100")
     expect(page.locator(".st-key-view-table")).to_be_in_viewport(ratio=0.9)
     expect(sentence(page)).to_have_value("Hello")
 
@@ -206,7 +206,7 @@ def test_a_first_visit_is_light_and_the_next_costs_almost_nothing(browser, serve
             devtools.on("Network.loadingFinished", lambda e: sizes.append(e["encodedDataLength"]))
             page.goto(server.url)
             page.wait_for_selector(".lab :is(svg, canvas)", timeout=120_000)
-            page.get_by_test_id("stSidebarNav").get_by_text("Positions").click()
+            page.get_by_test_id("stSidebarNav").get_by_text(title("positions")).click()
             page.wait_for_selector(".st-key-view-table canvas")
             page.get_by_text("Waves", exact=True).click()
             page.wait_for_selector(".st-key-view-waves .main-svg")

@@ -55,6 +55,17 @@ def nodes(*paths):
     return [node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
 
 
+def test_every_refusal_that_a_lesson_can_make_has_words():
+    worded = {key.removeprefix("error_") for table in TEXTS["en"].values() for key in table}
+    codes = set()
+    for node in nodes(*LESSONS.rglob("*.py")):
+        called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
+        code = node.args[1] if called and len(node.args) > 1 else None
+        if called.endswith(("LabError", ".needs")) and isinstance(code, ast.Constant):
+            codes.add(code.value if called == "LabError" else f"needs_{code.value}")
+    assert len(codes) > 5 and codes - worded == set()
+
+
 def source_of(page):
     return LESSONS / f"{page.replace('-', '_')}.py"
 

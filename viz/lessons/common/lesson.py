@@ -269,4 +269,4 @@ class Lesson(Recorder):
 
     def explain(self, formula: str, *code: Callable[..., object]) -> None:
         """The formula below the figure, and functions that ran for it, for "Show the code"."""
-        self.recording.formula, self.code = formula, list(code)
+        self.recording.formula, self.code[:] = formula, code
