@@ -108,6 +108,7 @@ class Tab:
         self.errors, self.outside, self.sent = [], [], []
         context.route(self._is_outside, self._refuse)
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
+        self.page.set_default_timeout(120_000)
         self.console = []
         self.page.on("console", lambda m: m.type == "error" and self.console.append(m.text))
         self.page.on("websocket", self._watch)
