@@ -78,7 +78,9 @@ def _downloads(
     too_large = sum(each.weights.size for each in trace.attention.values()) > _MOST_AS_TEXT
 
     def offline_page() -> str:
-        return trace_page(trace, lesson.language, chosen=view, layer=layer, head=head).html
+        return trace_page(
+            trace, lesson.language, chosen=view, layer=layer, head=head, gloss=lesson.gloss
+        ).html
 
     place = f"{lens.kind}-layer-{layer}" + (f"-head-{head}" if lens.show == "each" else "")
     changes = "".join(f"-{change}" for change in lens.changes())
