@@ -38,7 +38,7 @@ def _clicked_head(lesson: Lesson) -> Mapping[str, object]:
     return {}
 
 
-def kinds(lesson: Lesson) -> Iterator[Choices]:
+def _kinds(lesson: Lesson) -> Iterator[Choices]:
     if "kind" in _controls(lesson):
         yield from ({"kind": kind} for kind in lesson.info.shapes)
 
@@ -104,6 +104,7 @@ def _sliders(lesson: Lesson) -> Iterator[Choices]:
 # Those that teach most come first, in case the room runs out. Beside each stands the share of the
 # room that one view may take for it.
 ROUNDS = (
+    (_kinds, 0.2),
     (_switches, 0.06),
     (_heads, 0.2),
     (_lists, 0.05),

@@ -23,7 +23,7 @@ from ..lessons.common.elements import written
 from ..lessons.common.lesson import Lesson
 from ..lessons.common.work import LongWork, Outcome, Work, load_bundled
 from . import packing, sheets
-from .choices import ROUNDS, Choices, kinds, state_of
+from .choices import ROUNDS, Choices, state_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,6 +31,7 @@ T = TypeVar("T")
 # Further views and choices are recorded until the sheets take this much for each sentence,
 # compressed. With Plotly and the scripts, and as base64, three sentences then stay under 8 MB.
 _ROOM = 1_300_000
+_ROOM_FOR_VIEWS = 0.92  # of it; however long the sentences are, some is left for choices
 _SHARE_OF_OPENINGS = 0.15  # of the work; the rest is for the views' other choices
 _MOST_WAITS = 4  # of one view for its long work; any more of that is done without a pause
 _ARRAY = re.compile(r'(?<="bdata": ")([^"]{400,})')
@@ -110,15 +111,14 @@ class Course:
         for page, (first, *_) in names.items():
             yield from self._record_view(page, first)
             self._done += share_of_view
-        share_of_round = (1 - _SHARE_OF_OPENINGS) / (len(ROUNDS) + 1)
-        yield from self._record_choices(kinds, 0.2, share_of_round)
         for page, (_, *others) in names.items():
             for name in others:
-                if self.size < self._room:
+                if self.size < _ROOM_FOR_VIEWS * self._room:
                     yield from self._record_view(page, name)
                 self._done += share_of_view
         for choices_of, share_of_room in ROUNDS:
-            yield from self._record_choices(choices_of, share_of_room, share_of_round)
+            share_of_work = (1 - _SHARE_OF_OPENINGS) / len(ROUNDS)
+            yield from self._record_choices(choices_of, share_of_room, share_of_work)
 
     def _record_view(self, page: str, name: str) -> Slices[None]:
         views = []
