@@ -19,6 +19,8 @@ import { attentionMatrix, map } from "./map.js";
  * }} DecodingHeader
  */
 
+const MOST_IN_A_COLUMN = 14; // tokens; more of them get the figure's whole width
+
 /**
  * @param {string} label
  * @param {DecodingHeader} header
@@ -236,6 +238,7 @@ export default function decoding(root, send) {
     shown = signature;
     const { source, first, output, steps, branches, wording } = header;
     const [own, cross] = [floats(header.own), header.cross && floats(header.cross)];
+    root.classList.toggle("long", Math.max(source.length, header.fed.length) > MOST_IN_A_COLUMN);
     beams.element.hidden = !branches.length;
     load(steps.length, header.step, wording, (step) => {
       const row = first + step;
