@@ -327,7 +327,7 @@ def test_a_screen_reader_gets_the_numbers_and_a_keyboard_opens_a_block(shown, bu
     root.locator(".lab-numbers summary").press("Enter")
     expect(root.locator("tbody td:nth-of-type(1)")).to_have_text(labels(trace.following))
     printed = root.locator("tbody td:nth-of-type(2)").all_text_contents()
-    assert_allclose([float(each.strip(">%")) / 100 for each in printed], chances, atol=2e-3)
+    assert_allclose([float(each.strip(">% ")) / 100 for each in printed], chances, atol=2e-3)
 
     root.get_by_role("button", name="Decoder: Cross attention").press("Enter")
     root.get_by_role("button", name="Head 3").press("Enter")
@@ -338,7 +338,7 @@ def test_a_screen_reader_gets_the_numbers_and_a_keyboard_opens_a_block(shown, bu
         f"head 3, {trace.target[2].label} looked most at {key}"
     )
     printed = root.locator("tbody td:last-child").all_text_contents()
-    assert_allclose([float(each.rstrip("%")) / 100 for each in printed], weights, atol=6e-3)
+    assert_allclose([float(each.strip("% ")) / 100 for each in printed], weights, atol=6e-3)
 
 
 def test_a_regressions_number_is_no_percentage(shown, tmp_path):

@@ -41,9 +41,6 @@ class BlockStack:
         return sum(b.height + _GAP for b in (*self.below, *self.layer, *self.above)) + 2 * _GAP
 
 
-Block, Stack = MapBlock, BlockStack
-
-
 def architecture(
     stacks: Sequence[BlockStack], memory_label: str = "", title: str = "", language: str = "en"
 ) -> Drawing:

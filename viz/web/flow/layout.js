@@ -77,7 +77,7 @@ function placeTokens(writer, all, slots, { left, width, overhang }, tallest) {
     const chips = xs.map((x, i) => ({ x, width: widths[i] ?? pitch }));
     return { pitch, lanes, chips, size, turned: 0, height: CHIPS + (lines && lines * GLOSS + 1) };
   }
-  const size = clamp(pitch - 1, 12, LABEL);
+  const size = clamp(pitch, 12, LABEL);
   const longest = Math.max(...all.map((label) => widthOnOneLine(writer, label, size)));
   const chips = lanes.map((x) => ({ x, width: pitch - 1 }));
   return { pitch, lanes, chips, size, turned: 1, height: lines ? clamp(longest, 58, tallest) : 58 };
