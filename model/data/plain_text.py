@@ -9,7 +9,7 @@ from ..errors import LabError
 from ..text.cleaning import starts_wide, without_invisible
 from . import files
 from .columns import ends_a_sentence, usual_width
-from .delimited import BARS, filled, most
+from .delimited import BARS, filled, first_lines, most
 from .files import Decoded
 from .headers import find_header
 from .table import Table, read_table
@@ -36,10 +36,12 @@ def is_plain_text(path: Path, encoding: str | None = None) -> bool:
         if error.code == "bad_quotes":  # as in any dialogue
             return True
         raise
-    return table.delimiter is not None and not _is_delimited(table)
+    if table.delimiter is None:
+        return False
+    return not _is_delimited(table, first_lines(files.read_text(path, encoding).text))
 
 
-def _is_delimited(table: Table) -> bool:
+def _is_delimited(table: Table, lines: list[str]) -> bool:
     rows = [cells for _, cells in table.sample if any(cells)]
     if not most([filled(cells) >= 2 for cells in rows]):
         return False
@@ -52,7 +54,7 @@ def _is_delimited(table: Table) -> bool:
         return False
     two_scripts = most([len(set(map(starts_wide, cells))) == 2 for cells in regular])
     sentences = most([any(map(ends_a_sentence, cells[:-1])) for cells in regular])
-    words = most([not re.search(r"[\s.。]", "".join(cells)) for cells in regular])
+    words = most([not re.search(r"[\s.。]", line) for line in lines])
     return two_scripts or sentences or words or find_header(table.sample)[0] > 0
 
 
