@@ -13,6 +13,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+import psutil
+
 from . import result_files
 from .messages import WorkerLost
 
@@ -24,6 +26,7 @@ from {__package__}.worker_main import serve
 serve()
 """
 _SECONDS_TO_START = 180
+_SECONDS_WATCHED = 2
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # NumPy's arrays here are small, and its idle threads would spin
     # Linux's allocator would otherwise keep the memory of large tensors that have been freed.
@@ -104,7 +107,7 @@ class WorkerCall:
             try:
                 kind, value = self._answers.get(timeout=patience)
             except Empty:
-                if self._process.silence() >= patience:
+                if self._process.is_hung(patience):
                     logging.getLogger(__name__).warning("a worker hung in the task %s", self._task)
                     self._process.kill()
                 continue
@@ -155,6 +158,17 @@ class _Process:
 
     def silence(self) -> float:
         return time.monotonic() - self._last_heard
+
+    def is_hung(self, patience: float) -> bool:
+        """A process that gets only a little of a busy machine has ten times as long to answer."""
+        used = 0.0
+        with suppress(psutil.Error):
+            process = psutil.Process(self.pid)
+            before = sum(process.cpu_times()[:2])
+            time.sleep(_SECONDS_WATCHED)
+            used = sum(process.cpu_times()[:2]) - before
+        is_starved = 0 < used < _SECONDS_WATCHED / 2
+        return self.silence() >= (10 * patience if is_starved else patience)
 
     def kill(self) -> None:
         self.has_ended = True
