@@ -65,7 +65,7 @@ def test_back_from_a_lesson_finds_the_flow_s_block_still_open(reader):
     page = reader.page
     page.get_by_role("button", name="Decoder: Cross attention").click()
     page.get_by_role("button", name="Head 5").click()
-    page.get_by_role("button", name="Inside a head").click()
+    page.get_by_role("button", name="Step by step").click()
     expect(page.locator("main")).to_have_attribute("data-page", "inside-a-head")
     page.go_back()
     expect(page.get_by_role("button", name="Head 5", pressed=True)).to_be_visible()

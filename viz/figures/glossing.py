@@ -7,7 +7,7 @@ from typing import Any
 from .. import glosses
 from .style import Spec
 
-_TITLES = ("title", "rowTitle", "columnTitle")
+_TITLES = ("title", "rowTitle", "columnTitle", "caption")
 _NOT_TOKENS = {*_TITLES, "words", "svg", "figure"}
 _SMALL_AND_QUIET = "font-size:87%;fill-opacity:0.8"  # as .lab-gloss in web/common/style.css
 _MOST_STACKED = 8  # columns under which a gloss fits on a second line
@@ -17,12 +17,20 @@ def with_glosses(header: Mapping[str, Any], language: str) -> dict[str, Any]:
     """A drawing's header with `glosses`, in which `web/common/gloss.js` looks up each token."""
     tokens = {side for label in _labels(header) for side in label.split(glosses.ARROW)}
     meanings = {token: glosses.gloss(token) for token in sorted(tokens) if glosses.gloss(token)}
-    glossed = {**header, "glosses": meanings}
     in_titles = language != "zh"  # in a Chinese title a token cannot be told from the other words
-    if in_titles:
-        glossed |= {name: glosses.beside(header[name]) for name in _TITLES if header.get(name)}
-    if "figure" in header:
-        glossed["figure"] = chart_with_glosses(header["figure"], in_titles)
+    return {**_with_glossed_texts(header, in_titles), "glosses": meanings}
+
+
+def _with_glossed_texts(part: Mapping[str, Any], in_titles: bool) -> dict[str, Any]:
+    """Titles and charts hold their glosses themselves, in a header or in a list of its parts."""
+    glossed = dict(part)
+    for name, value in part.items():
+        if name == "figure":
+            glossed[name] = chart_with_glosses(value, in_titles)
+        elif name in _TITLES and in_titles and isinstance(value, str):
+            glossed[name] = glosses.beside(value)
+        elif isinstance(value, list) and all(isinstance(item, Mapping) for item in value):
+            glossed[name] = [_with_glossed_texts(item, in_titles) for item in value]
     return glossed
 
 

@@ -67,6 +67,8 @@ def test_a_chart_is_glossed_in_a_copy():
     figure = header_of(Drawing("figure", {"figure": chart}), "en", True)["figure"]
     ticks = [re.sub("<.*?>", "", tick) for tick in figure["layout"]["yaxis"]["ticktext"]]
     assert ticks == ["茶 tea", "&lt;s&gt;"]
+    nested = Drawing("film", {"frames": [{"panels": [{"figure": chart}]}]})
+    assert header_of(nested, "en", True)["frames"][0]["panels"][0]["figure"] == figure
     assert chart["layout"]["yaxis"]["ticktext"] == ["茶", "&lt;s&gt;"]
 
 

@@ -2,7 +2,7 @@
 import { player } from "../common/player.js";
 import { html } from "../common/shared.js";
 import { plotter } from "./figure.js";
-import { matrixView } from "./matrix.js";
+import matrixView from "./matrix.js";
 
 /** @typedef {import("../common/main.js").Header} Header */
 /** @typedef {Header & {frames: {caption: string, panels: any[]}[], step: number, widths: number[]}} Film */

@@ -15,6 +15,7 @@ export const OWN_CHOICES = {
   explorer: ["layer", "head"],
   decoding: ["step"],
   replay: ["frame"],
+  film: ["step"],
   flow: ["at", "speed", "open", "layer", "head", "token"],
 };
 
@@ -54,7 +55,7 @@ export function withOwnChoices(header, choices) {
   const counts = {
     layer: header.shape?.[0],
     head: header.shape?.[1],
-    step: header.steps?.length,
+    step: (header.steps ?? header.frames)?.length,
     frame: header.frames?.length,
   };
   const names = (OWN_CHOICES[header.view] ?? []).filter((name) => isIndex(choices[name], counts[name]));
