@@ -34,7 +34,7 @@ def _three_decimals(values: np.ndarray) -> np.ndarray:
 def _with_every_head(drawing: Drawing, lesson: Lesson) -> Drawing:
     """In the app, a large explorer fetches each head when it is clicked."""
     cells = lesson.files[drawing.header["id"]]
-    heads = [cells(layer, head) for layer, head in np.ndindex(drawing.header["shape"][:2])]
-    every_head = b"".join(head for head in heads if isinstance(head, bytes))
+    made = (cells(layer, head) for layer, head in np.ndindex(drawing.header["shape"][:2]))
+    heads = [head for head in made if isinstance(head, bytes)]
     thumbnails = drawing.body[len(heads[0]) :]
-    return Drawing("explorer", {**drawing.header, "whole": True}, every_head + thumbnails)
+    return Drawing("explorer", {**drawing.header, "whole": True}, b"".join(heads) + thumbnails)
