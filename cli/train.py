@@ -249,7 +249,7 @@ def _load_earlier(name: str) -> "Checkpoint":
 
 
 def _config(
-    args: argparse.Namespace, earlier: "Checkpoint | None", usual: dict[str, int], dropout: float
+    args: argparse.Namespace, earlier: "Checkpoint | None", usual: dict[str, Any], dropout: float
 ) -> "NetworkConfig":
     """`usual` holds the sizes that take the place of the network's own defaults."""
     from ..model.modern import ModernConfig

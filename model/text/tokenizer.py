@@ -160,6 +160,3 @@ def _learn_pieces(words: Iterator[str], size: int, character_coverage: float) ->
         minloglevel=2,
     )
     return vocabulary.getvalue()
-
-
-Tokenizer = PieceTokenizer

@@ -1,6 +1,7 @@
 """The optimiser and its learning rate (§5.3), and one step of training."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import nn
@@ -41,7 +42,11 @@ def make_optimisers(network: Network, muon: bool = False) -> Optimisers:
     vectors = [p for p in network.parameters() if p.dim() == 1]
     adam = partial(torch.optim.AdamW, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
     if not isinstance(network, ModernTransformer):
-        return {"adam": adam([{"params": matrices}, {"params": vectors, "weight_decay": 0.0}])}
+        groups: list[dict[str, Any]] = [
+            {"params": matrices},
+            {"params": vectors, "weight_decay": 0.0},
+        ]
+        return {"adam": adam(groups)}
     table, *matrices = matrices
     others = adam(
         [
