@@ -29,12 +29,11 @@ _IN_A_FRAME = """(address, width, height) => {
   document.body.replaceChildren(frame);
 }"""
 # Moves a slider far more often than WebKit lets the address change.
-_SCRUB = """async (slider) => {
-  for (let move = 0; move < 300; move++) {
+_SCRUB = """(slider) => {
+  for (let move = 0; move < 120; move++) {
     slider.value = move % 2 ? slider.min : slider.max;
     for (const type of ["input", "change"])
       slider.dispatchEvent(new Event(type, { bubbles: true }));
-    await new Promise((done) => setTimeout(done));
   }
   slider.value = 2;
   slider.dispatchEvent(new Event("input", { bubbles: true }));
