@@ -341,8 +341,8 @@ def test_a_screen_reader_gets_the_numbers_and_a_keyboard_opens_a_block(shown, bu
     assert_allclose([float(each.strip("% ")) / 100 for each in printed], weights, atol=6e-3)
 
 
-def test_a_regressions_number_is_no_percentage(shown, tmp_path):
-    backend, logits_of = classifier("regression", tmp_path)
+def test_a_regressions_number_is_no_percentage(shown):
+    backend, logits_of = classifier("regression")
     root = shown.show(played(backend, text="tea").drawings["flow"])
     number = f"{logits_of('tea')[0]:.2f}".replace("-", "−")
     expect(root.locator(".lab-flow-bars .label + span")).to_have_text([number])

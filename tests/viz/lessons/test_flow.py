@@ -153,8 +153,8 @@ def test_the_modern_model_is_drawn_and_worded_as_what_it_is(llm, chat, title):
 
 
 @pytest.mark.parametrize("kind", ["one", "independent", "regression"])
-def test_a_classifiers_bars_are_its_own_outputs(kind, tmp_path):
-    backend, logits_of = classifier(kind, tmp_path)
+def test_a_classifiers_bars_are_its_own_outputs(kind):
+    backend, logits_of = classifier(kind)
     lesson, logits = played(backend, text="tea"), torch.tensor(logits_of("tea"))
     (bars,) = lesson.drawings["flow"].header["bars"]
     if kind == "one":
