@@ -46,7 +46,7 @@ def merge_tree(
         tops[join.word][join.place : join.place + 2] = [box]
         boxes[join.word].append(box)
     header = {
-        "words": [[asdict(box) for box in word] for word in boxes],
+        "trees": [[asdict(box) for box in word] for word in boxes],
         "notes": list(notes),
         "captions": list(captions),
         "headings": headings,

@@ -7,7 +7,6 @@ from ...model.analysis.cache_costs import PUBLISHED, CacheShape
 from ...model.analysis.heads import best_head
 from ...model.analysis.modern_parts import prompt_corner
 from ...model.kv_cache import KVCache
-from .. import glosses
 from ..figures import charts, style
 from ..figures.film import Still, film
 from ..figures.matrix import matrix
@@ -33,7 +32,7 @@ def fill(lesson: Lesson) -> None:
     first = max(0, len(seen.columns) - _MOST_ROWS)
     labels = seen.columns[first:]
 
-    named, stills = glosses.beside if lesson.gloss else str, []
+    stills = []
     for read in range(len(source), len(seen.columns) + 1):
         is_prompt = read == len(source)
         filled = read - first
@@ -72,8 +71,8 @@ def fill(lesson: Lesson) -> None:
             )
         )
         words = {
-            "fed": named(seen.columns[read - 1]),
-            "next": named(trace.following[read - 1].label),
+            "fed": seen.columns[read - 1],
+            "next": trace.following[read - 1].label,
         }
         caption = t("prompt_read" if is_prompt else "one_more", rows=read, **words)
         stills.append(Still(caption, panels))
@@ -161,7 +160,7 @@ def size(lesson: Lesson) -> None:
             title=t("for_one_chat", length=length),
             value_title=unit,
             highlight=1,
-            height=400,
+            height=450,
         )
         lesson.figure("size", chart)
     with right:

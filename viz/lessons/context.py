@@ -19,7 +19,7 @@ from .common.page import LessonPage
 _OPENINGS = {
     "repeat": "river seven green doctor piano cloud " * 2,
     "circuit": "river seven green doctor river seven green",
-    "chat": "I like to drink",
+    "chat": "I want to buy",
 }
 _KINDS = "previous", "induction"
 
@@ -73,7 +73,7 @@ def circuit(lesson: Lesson) -> None:
         cells = [((q, q + 1), (k, k + 1), style.SECOND) for q, k in path[number : number + 1]]
         options = {"title": title, "outlines": cells, "colour_bar": False, "text": False}
         with column:
-            figure = pickers.head_figure(trace, "decoder", layer, head, height=350, **options)
+            figure = pickers.head_figure(trace, "decoder", layer, head, height=390, **options)
             lesson.figure(kind, figure)
     with right, lesson.answer():
         chart = charts.bars(
@@ -83,7 +83,7 @@ def circuit(lesson: Lesson) -> None:
             value_format=".0%",
             value_range=(0, 1.1),
             highlight=list(found.copied).index(off[0] if off else "none") if len(off) < 2 else None,
-            height=350,
+            height=390,
         )
         lesson.figure("copied", chart)
     _say_the_path(lesson, trace, found, path)
@@ -162,7 +162,7 @@ def _likeliest_next(lesson: Lesson) -> Spec:
         title=lesson.t("first_token"),
         value_format=".0%",
         value_range=(0, 1.1),
-        height=250,
+        height=290,
     )
 
 

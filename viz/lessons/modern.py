@@ -6,7 +6,6 @@ from ...model import modern
 from ...model.analysis import modern_parts
 from ...model.analysis.cache_costs import CacheShape
 from ...model.analysis.heads import best_head
-from .. import glosses
 from ..figures import charts, style
 from ..figures.changing_block import changing_block
 from ..figures.explanations import CHOSEN
@@ -92,7 +91,7 @@ def decoder(lesson: Lesson) -> None:
         trace = translator.trace()
         old = pickers.telling_head(translator, trace, "cross")
         title = t("cross_in_2017", layer=old[0], head=old[1])
-        lesson.figure("cross", pickers.head_figure(trace, "cross", *old, title=title, height=420))
+        lesson.figure("cross", pickers.head_figure(trace, "cross", *old, title=title, height=490))
     with right, lesson.answer():
         corner = (len(source) - 1, len(seen.rows)), (0, len(source)), style.SECOND
         figure = pickers.head_figure(
@@ -102,7 +101,7 @@ def decoder(lesson: Lesson) -> None:
             head,
             title=t("corner_today", layer=layer, head=head),
             outlines=[corner],
-            height=420,
+            height=490,
         )
         lesson.figure("causal", figure)
     lesson.reword(tries={"try_longer": {"text": "My sister bought a red car."}})
@@ -133,7 +132,7 @@ def norm(lesson: Lesson) -> None:
             limit=3,
             digits=1,
             colour_bar=False,
-            height=200,
+            height=270,
         )
         lesson.figure("norms", figure)
         sizes = [[name, f"{row.mean():z.3f}", f"{_size(row):.3f}"] for name, row in rows.items()]
@@ -146,7 +145,7 @@ def norm(lesson: Lesson) -> None:
         ):
             series[name] = np.arange(len(hidden)), _size(hidden)[:, 1:].mean(axis=-1)
         chart = charts.lines(
-            series, title=t("stream"), x_title=t("layers_passed"), y_title=t("size"), height=400
+            series, title=t("stream"), x_title=t("layers_passed"), y_title=t("size"), height=480
         )
         lesson.figure("stream", chart)
     lesson.explain(
@@ -181,11 +180,11 @@ def rope(lesson: Lesson) -> None:
     scores = q @ k.T
     reach = 1.3 * float(np.linalg.norm([q[0, pair], k[0, pair]], axis=1).max())
     axes = t("feature", number=pair[0]), t("feature", number=pair[1])
-    named, stills = glosses.beside if lesson.gloss else str, []
+    stills = []
     for n in range(_POSITIONS - gap):
         m = n + gap
         arrows = turning(
-            q[m, pair], k[n, pair], reach=reach, title=t("turn"), axes=axes, height=310
+            q[m, pair], k[n, pair], reach=reach, title=t("turn"), axes=axes, height=350
         )
         table = matrix(
             scores,
@@ -196,13 +195,13 @@ def rope(lesson: Lesson) -> None:
             colours=(style.QUERY, style.KEY),
             outlines=[((m, m + 1), (n, n + 1), CHOSEN)],
             text=False,
-            height=310,
+            height=350,
         )
-        values = {"query": named(query.label), "key": named(key.label), "score": scores[m, n]}
+        values = {"query": query.label, "key": key.label, "score": scores[m, n]}
         stills.append(Still(t("placed", m=m, n=n, **values), [arrows, table]))
     step = lesson.number("step", 0, len(stills) - 1, 1, reset_by=(*INPUT, "gap"))
     with right, lesson.answer():
-        lesson.figure("turning", film(stills, step, widths=(1, 1.2), height=390))
+        lesson.figure("turning", film(stills, step, widths=(1, 1.2), height=430))
     lesson.reword(tries={"try_fast_pair": {"pair": 0}})
     code = [modern.rotate] if lesson.info.has("rotation") else []
     lesson.explain(
@@ -216,7 +215,7 @@ def swiglu(lesson: Lesson) -> None:
     x = np.linspace(-4, 4, 81)
     with left:
         curves = {t("silu"): (x, x / (1 + np.exp(-x))), t("relu"): (x, np.maximum(x, 0))}
-        chart = charts.lines(curves, x_title=t("goes_in"), y_title=t("comes_out"), height=400)
+        chart = charts.lines(curves, x_title=t("goes_in"), y_title=t("comes_out"), height=480)
         lesson.figure("curves", chart)
     trace = text_alone(lesson, ("*.ffn.*",))
     with right:
@@ -236,7 +235,7 @@ def swiglu(lesson: Lesson) -> None:
             column_title=t("unit"),
             digits=2,
             colour_bar=False,
-            height=320,
+            height=420,
         )
         lesson.figure("units", figure)
     lesson.explain(
@@ -269,7 +268,7 @@ def groups(lesson: Lesson) -> None:
                 ((group * size, (group + 1) * size), (0, last + 1), style.KEY)
                 for group in range(shape.kv_heads)
             ],
-            height=360,
+            height=430,
         )
         lesson.figure("groups", figure)
     with right, lesson.answer():
@@ -279,7 +278,7 @@ def groups(lesson: Lesson) -> None:
             title=t("kept_for_a_token"),
             value_format=",.0f",
             highlight=1,
-            height=400,
+            height=480,
         )
         lesson.figure("kept", chart)
     lesson.reword(look="groups_of", heads=shape.heads, groups=shape.kv_heads)
@@ -313,7 +312,7 @@ def experts(lesson: Lesson) -> None:
                 for token, row in enumerate(chosen.tolist())
                 for expert in row
             ],
-            height=420,
+            height=490,
         )
         lesson.figure("router", figure)
     with right:
@@ -323,7 +322,7 @@ def experts(lesson: Lesson) -> None:
             title=t("load"),
             label_title=t("expert"),
             value_format=".0f",
-            height=420,
+            height=490,
         )
         lesson.figure("load", chart)
     lesson.reword(look="experts_real" if real else "experts_look", used=used, offered=offered)

@@ -9,6 +9,7 @@ from ...model.text import byte_pairs
 from ...model.text.byte_pairs import MergeRules
 from ...model.text.tokens import label_tokens
 from .. import glosses
+from ..figures import charts
 from ..figures.merge_tree import Join, merge_tree
 from .common.course import BUNDLED_LLM
 from .common.elements import INPUT
@@ -19,7 +20,7 @@ _MOST_PIECES = 120  # at the foot of the trees
 _MOST_CHARACTERS, _MOST_WORDS, _LONGEST_WORD, _MOST_MERGES = 2000, 16, 30, 30  # when learning
 _FEW_MERGES = 300
 _MOST_CHIPS = 36
-_TO_LEARN_FROM = "tall tall tall taller tallest\nsmall small smaller smallest"
+_TO_LEARN_FROM = "play play playing played\nstay stay staying stayed"
 _SAMPLES = {
     "english": "My sister bought a red car yesterday.",
     "chinese": "我姐姐昨天买了一辆红色的车。",
@@ -142,14 +143,12 @@ def compare(lesson: Lesson) -> None:
                 lesson.say(t("cut_into", name=name, count=len(labels)), small=True)
                 lesson.chips(labels[:_MOST_CHIPS] + ["…"] * (len(labels) > _MOST_CHIPS))
     with right:
-        lesson.say(t("costs"), small=True)
-        with lesson.answer():
-            costs = [
-                [name, *(len(cut(text)) for text in _SAMPLES.values())]
-                for name, cut in cutters.items()
-            ]
-            lesson.table(costs, [t("tokenizer"), *map(t, _SAMPLES)])
         lesson.table([[t(name), text] for name, text in _SAMPLES.items()])
+    costs = {name: [len(cut(text)) for text in _SAMPLES.values()] for name, cut in cutters.items()}
+    samples = [t(name) for name in _SAMPLES]
+    with lesson.answer():
+        chart = charts.bars(samples, costs, title=t("costs"), value_format=".0f", height=250)
+        lesson.figure("costs", chart)
     lesson.reword(tries={f"try_{name}": {"text": _SAMPLES[name]} for name in ("digits", "code")})
     lesson.explain(r"\text{cost} \propto \text{number of tokens}", byte_pairs.replay)
 

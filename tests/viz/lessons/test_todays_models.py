@@ -12,13 +12,13 @@ from attention_lab.viz.texts import Words
 from tests.conftest import FULL_GPT2, SMOL, hub_model
 from tests.tiny_models import tiny_model, tiny_network
 
-from .reading import Shown, numbers, play
+from .reading import Shown, play
 
 
 def test_the_tops_of_the_trees_are_the_tokens_that_the_model_gets(llm):
     shown = Shown("tokens", llm, text="Unbelievably, 我爱𠮷")
     tops = []
-    for boxes in shown.header("merges")["words"]:
+    for boxes in shown.header("merges")["trees"]:
         ends = {box["start"]: box for box in boxes}  # a later box covers an earlier one
         place = 0
         while place in ends:
@@ -42,10 +42,9 @@ def test_a_text_that_cannot_be_learnt_from_is_refused_and_stays_in_its_box(llm, 
 
 
 def test_costs_are_counted_for_the_chosen_tokenizer_too():
-    header, *rows = Shown("tokens", tiny_model("tiny GPT-2"), view="compare").tables()[0]
-    costs = {name: numbers(cells) for name, *cells in rows}
-    assert header[1:] == ["English", "Chinese", "Digits", "Code"] and len(costs) == 5
-    in_bytes, few, all_merges, chosen, _ = costs.values()
+    shown = Shown("tokens", tiny_model("tiny GPT-2"), view="compare")
+    assert shown.bars("costs")[0] == ["English", "Chinese", "Digits", "Code"]
+    in_bytes, few, all_merges, chosen, _ = (each.tolist() for each in shown.series("costs"))
     assert in_bytes[:2] == [37, 42] and chosen == in_bytes  # it has no merges
     assert all_merges[0] < few[0] < in_bytes[0]
 

@@ -7,7 +7,7 @@ import { html } from "../common/shared.js";
 /** @typedef {{label: string, start: number, end: number, level: number, step: number}} Box */
 /**
  * @typedef {import("../common/main.js").Header & {
- *   words: Box[][], notes: string[], captions: string[], headings: string[], step: number }} MergeTree
+ *   trees: Box[][], notes: string[], captions: string[], headings: string[], step: number }} MergeTree
  */
 
 /** @param {HTMLElement} root */
@@ -19,10 +19,10 @@ export default function merges(root) {
   const load = player(controls, "step");
 
   return (/** @type {MergeTree} */ header) => {
-    const { words, notes, captions, headings, glosses } = header;
+    const { trees, notes, captions, headings, glosses } = header;
     /** @type {Map<Box, HTMLElement>} */
     const nodes = new Map();
-    const trees = words.map((boxes, word) => {
+    const drawn = trees.map((boxes, word) => {
       const top = Math.max(...boxes.map(({ level }) => level));
       for (const box of boxes) {
         const style = `grid-column: ${box.start + 1} / ${box.end + 1}; grid-row: ${top - box.level + 1}`;
@@ -31,10 +31,10 @@ export default function merges(root) {
       const note = notes[word] ? [html("small", { style: `grid-row: ${top + 2}` }, notes[word])] : [];
       return html("div", {}, ...boxes.flatMap((box) => nodes.get(box) ?? []), ...note);
     });
-    forest.replaceChildren(...trees);
+    forest.replaceChildren(...drawn);
 
     load(captions.length, header.step, header.wording, (step) => {
-      for (const boxes of words) {
+      for (const boxes of trees) {
         const made = boxes.filter((box) => box.step <= step);
         for (const box of boxes) {
           const used = made.some(
