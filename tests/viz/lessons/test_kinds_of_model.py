@@ -44,7 +44,7 @@ def test_t5_has_a_position_bias_in_self_attention_only_and_starts_from_its_paddi
     backend, gpt2 = map(load, names)
     for kind, biased in ("encoder", True), ("cross", False):
         shown = Shown("inside-a-head", backend, kind=kind)
-        assert ("+ bias" in shown.words) == biased == ("+ B" in shown.recording.formula)
+        assert ("+ position" in shown.words) == biased == ("+ B" in shown.recording.formula)
     shown = Shown("masks", backend)
     assert shown.header("mask-0")["columns"][0] == "<pad>" and not shown.hidden("mask-0")[0, 0]
     assert "as its start token" in shown.words
@@ -65,5 +65,5 @@ def test_a_classifier_shows_its_label_where_others_show_tokens(name):
     rows = [[label for label, _ in row] for row in shown.chips()]
     assert len(rows) == 2 and rows[0] == [best] and rows[1][0] in backend.info.labels
     assert name != CLASSIFIER or rows == [["POSITIVE"]] * 2
-    assert "the label" in shown.recording.look
+    assert "the model's answer for the sentence" in shown.recording.look
     assert "is a classifier" in play("layers", backend, view="lens").recording.notices[0]
