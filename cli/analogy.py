@@ -1,4 +1,4 @@
-"""attention-lab analogy"""
+"""attention-lab analogy: the words nearest to a sum of word vectors."""
 
 import argparse
 

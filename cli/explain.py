@@ -1,4 +1,4 @@
-"""attention-lab explain"""
+"""attention-lab explain: why a model gave one answer and not another."""
 
 import argparse
 

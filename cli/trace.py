@@ -1,4 +1,4 @@
-"""attention-lab trace"""
+"""attention-lab trace: every head's attention weights for a text, as a file."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""attention-lab translate"""
+"""attention-lab translate: a model's output for each line of a text."""
 
 import argparse
 

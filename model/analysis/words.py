@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..backends.activation_edits import constant
 from ..backends.backend import Backend
-from ..backends.editing import constant
 from ..decoding import Ids
 from ..errors import LabError
 from ..progress import Slices, batches

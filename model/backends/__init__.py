@@ -1,1 +1,1 @@
-"""What can be asked of a model: one of ours, or one from the hub."""
+"""One interface for running any model, ours or the hub's: generating, tracing and editing."""

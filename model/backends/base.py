@@ -16,7 +16,7 @@ from torch import Tensor
 from ..decoding import Ids, NextLogits
 from ..errors import LabError
 from ..probe import Edits, Probe
-from . import editing
+from . import activation_edits
 from .ablation import edits_for
 from .architecture import Architecture
 from .tokenizer import BaseTokenizer, SentencePair
@@ -91,13 +91,15 @@ class BaseBackend(ABC):
         """
         outputs = [()] * len(sources) if outputs is None else outputs
         fed = [self.decoder_input(*pair) for pair in zip(sources, outputs, strict=True)]
-        own_edits = editing.checked(edits)
-        first_layers = editing.first_layers(self.info, given or {}, [*own_edits, *gradients])
-        all_edits = editing.chain(
-            {name: editing.constant(tensor) for name, tensor in (given or {}).items()},
+        own_edits = activation_edits.checked(edits)
+        first_layers = activation_edits.first_layers(
+            self.info, given or {}, [*own_edits, *gradients]
+        )
+        all_edits = activation_edits.chain(
+            {name: activation_edits.constant(tensor) for name, tensor in (given or {}).items()},
             edits_for(self.info, off),
             own_edits,
-            dict.fromkeys(gradients, editing.track_gradient),
+            dict.fromkeys(gradients, activation_edits.track_gradient),
         )
         rng = None if dropout_seed is None else torch.Generator().manual_seed(dropout_seed)
         needed = [*gradients, "logits"] if gradients else []
@@ -116,7 +118,7 @@ class BaseBackend(ABC):
         tensors = {
             name: tensor.detach()
             for name, tensor in probe.tensors.items()
-            if not (given and editing.is_skipped(name, first_layers))
+            if not (given and activation_edits.is_skipped(name, first_layers))
         }
         return KeptTensors(tensors, dict(zip(gradients, found, strict=True)))
 

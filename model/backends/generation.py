@@ -11,7 +11,7 @@ from .. import decoding
 from ..decoding import Branch, Ids, NextLogits, Sampling
 from ..errors import LabError
 from ..probe import Edits, Probe
-from . import editing
+from . import activation_edits
 from .ablation import Off, as_names, edits_for
 from .base import BaseBackend
 
@@ -105,11 +105,11 @@ def _next_logits(backend: BaseBackend, source: Ids, off: Off, edits: Edits | Non
     Without the causal mask, a new token changes the earlier ones. An edit in the decoder may do
     so too, and it expects to see every position, as it does in a trace.
     """
-    own_edits = editing.checked(edits)
+    own_edits = activation_edits.checked(edits)
     only_encoder = all(name.startswith("encoder.") for name in own_edits)
     causal = backend.info.causal and "causal_mask" not in off
     if causal and (not own_edits or (only_encoder and backend.info.has_encoder)):
-        probe = Probe(edits=editing.chain(edits_for(backend.info, off), own_edits))
+        probe = Probe(edits=activation_edits.chain(edits_for(backend.info, off), own_edits))
         return backend.cached_decoder(source, probe)
 
     def whole_pass(outputs: Sequence[Ids]) -> np.ndarray:

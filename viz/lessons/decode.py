@@ -1,4 +1,4 @@
-"""Generation step by step. For a model that writes nothing, the predictions that it does make."""
+"""Generation step by step; for an encoder or a classifier, its predictions."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from ...model.backends.tokenizer import with_token
 from ...model.decoding import Branch, Ids
 from ..figures import charts
 from ..figures.decoding import decoding_steps
-from .common import outputs, pickers
+from .common import comparisons, pickers
 from .common.elements import INPUT
 from .common.lesson import Lesson
 from .common.page import LessonPage
@@ -119,16 +119,19 @@ def _beside_greedy(lesson: Lesson, method: str, result: Generation, new_tokens: 
     t, greedy = lesson.t, lesson.generate(result.source, new_tokens=new_tokens)
     title = t(f"wrote_{method}")
     if result.ids == greedy.ids:
-        lesson.comparison(outputs.line(lesson, t("same_as_greedy", wrote=title), result))
+        lesson.comparison(comparisons.line(lesson, t("same_as_greedy", wrote=title), result))
     else:
-        lines = outputs.line(lesson, title, result), outputs.line(lesson, t("wrote_alone"), greedy)
+        lines = (
+            comparisons.line(lesson, title, result),
+            comparisons.line(lesson, t("wrote_alone"), greedy),
+        )
         lesson.comparison(*lines)
 
 
 def _reword(lesson: Lesson, method: str, beam: int, sampling: Sampling | None) -> None:
     """The words around the figure follow the method and its settings."""
     # Outputs are compared best in the reader's language, but a typed sentence is never replaced.
-    example = None if "text" in lesson.recording.used else outputs.example(lesson)
+    example = None if "text" in lesson.recording.used else comparisons.example(lesson)
     sentence = {"text": example} if example else {}
     others = [name for name in _TRIES if name != method]
     lesson.reword(tries={f"try_{name}": _TRIES[name] | sentence for name in others})
@@ -173,7 +176,7 @@ def _branches(backend: Backend, result: Generation) -> list[dict[str, object]]:
 
 def _classify(lesson: Lesson) -> None:
     name, formula = _CLASSIFIERS[lesson.info.label_kind or "one"]
-    tries = {"try_other_text": {"text": outputs.english_example("weather")}}
+    tries = {"try_other_text": {"text": comparisons.english_example("weather")}}
     lesson.reword(look=f"{name}_look", note=f"{name}_note", question=name, tries=tries)
     with lesson.row():
         second = pickers.target(lesson)
@@ -193,7 +196,9 @@ def _fill_in(lesson: Lesson) -> None:
     mask = tokenizer.mask_token
     lesson.needs(mask and lesson.info.predicts, "predictions")
     assert mask
-    tries = {"try_hide": {"text": outputs.english_example("later_word").format(mask=mask.label)}}
+    tries = {
+        "try_hide": {"text": comparisons.english_example("later_word").format(mask=mask.label)}
+    }
     lesson.reword("fills_in_look", "fills_in_note", "fills_in", tries, mask=mask.label)
     source = lesson.source()
     if mask.id not in source:

@@ -8,7 +8,7 @@ from ...model.backends import ablation
 from ...model.decoding import Ids
 from ...model.modern import rotate
 from ...model.transformer import Transformer
-from .common import formulas, outcome, outputs, pickers
+from .common import comparisons, formulas, outcome, pickers
 from .common.lesson import NOTHING, Lesson
 from .common.page import LessonPage
 
@@ -94,7 +94,7 @@ def shuffle(lesson: Lesson) -> None:
                 lesson.run(ids, output, off, keep=("encoder.output",)) for ids in (source, mixed)
             )
             lines = [
-                outputs.line(lesson, f"{backend.tokenizer.decode(ids)} →", result)
+                comparisons.line(lesson, f"{backend.tokenizer.decode(ids)} →", result)
                 for ids, result in ((source, first), (mixed, second))
             ]
             with column:
@@ -172,7 +172,7 @@ def cross_attention(lesson: Lesson) -> None:
 
 def _opening_sentence(lesson: Lesson) -> str | None:
     about_order = lesson.recording.view in ("positions", "shuffle")
-    return outputs.example(lesson, "swappable" if about_order else "sentence")
+    return comparisons.example(lesson, "swappable" if about_order else "sentence")
 
 
 PAGE = LessonPage(

@@ -83,6 +83,8 @@ def _gradients(lesson: Lesson, question: Question) -> tuple[Colouring | None, st
 
 def _whole_translation(lesson: Lesson, asked: Prediction) -> None:
     t, source, output = lesson.t, asked.source, asked.output
+    if not lesson.toggle("whole", t("show_whole"), True, in_handout=False):
+        return
     lesson.say(t("look_at_whole"))
     methods = {each: t(each) for each in ("occlusion", "gradients")}
     method = lesson.tabs("method", t("whole"), methods, in_handout=False)

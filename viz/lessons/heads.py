@@ -10,7 +10,7 @@ from ...model.backends import ablation
 from ...model.backends.ablation import Off
 from ..figures.spreadsheet import as_csv, head_rows
 from ..figures.switches import head_switches
-from .common import examples, outcome, outputs
+from .common import comparisons, examples, outcome
 from .common.head_grid import Lens, explore, explorer
 from .common.lesson import NOTHING, Lesson
 from .common.page import LessonPage
@@ -125,5 +125,7 @@ PAGE = LessonPage(
         "remove": how_many_are_needed,
     },
     more=("many", "remove"),
-    opens_with=lambda lesson: outputs.example(lesson) if lesson.recording.view == "off" else None,
+    opens_with=lambda lesson: (
+        comparisons.example(lesson) if lesson.recording.view == "off" else None
+    ),
 )

@@ -10,7 +10,7 @@ from ...model.decoding import Ids
 from ...model.transformer import dropout
 from ..figures import charts, markup
 from ..figures.matrix import matrix
-from .common import outputs
+from .common import comparisons
 from .common.lesson import Lesson
 from .common.page import LessonPage
 from .training_history import replay, schedule
@@ -214,7 +214,7 @@ def _example(lesson: Lesson) -> tuple[Ids, Ids, bool]:
         answer = lesson.text_box(
             "target",
             t("right_answer"),
-            outputs.right_answer(lesson),
+            comparisons.right_answer(lesson),
             placeholder=t("no_answer_hint"),
             reset_by=("text",),
             shared=True,
@@ -236,11 +236,11 @@ def _scored_rows(trace: Trace, output: Ids) -> slice:
 def _suggest_a_surprise(lesson: Lesson) -> None:
     tries: dict[str, dict[str, object]] = {}
     if not (lesson.info.translates or lesson.chat):
-        tries["try_repeat"] = {"text": outputs.english_example("repeat")}
-    elif sentence := outputs.example(lesson):
-        wrong = outputs.example(lesson, "wrong_answer")
+        tries["try_repeat"] = {"text": comparisons.english_example("repeat")}
+    elif sentence := comparisons.example(lesson):
+        wrong = comparisons.example(lesson, "wrong_answer")
         tries["try_wrong_answer"] = {"text": sentence, "target": wrong}
-    if outputs.watched(lesson.backend):
+    if comparisons.watched(lesson.backend):
         tries["try_replay"] = {"view": "replay"}
     lesson.reword(tries=tries)
 
@@ -255,5 +255,5 @@ PAGE = LessonPage(
         "schedule": schedule,
     },
     more=("smoothing", "dropout", "schedule"),
-    opens_with=outputs.example,
+    opens_with=comparisons.example,
 )

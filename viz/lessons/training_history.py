@@ -9,7 +9,7 @@ from ...model.train import optimiser
 from .. import glosses
 from ..figures import charts
 from ..figures.replay import Frame, training_replay
-from .common import outputs, pickers
+from .common import comparisons, pickers
 from .common.lesson import Lesson
 
 Curve = tuple[list[int], list[float]]  # steps, and a value at each
@@ -49,7 +49,7 @@ def schedule(lesson: Lesson) -> None:
 
 
 def replay(lesson: Lesson) -> None:
-    t, recorded, final = lesson.t, lesson.backend.history, outputs.watched(lesson.backend)
+    t, recorded, final = lesson.t, lesson.backend.history, comparisons.watched(lesson.backend)
     lesson.needs(recorded.get("train") and final, "history")
     kind = "cross" if lesson.info.translates else "decoder"
     layers, heads = lesson.info.shapes[kind]
@@ -107,7 +107,7 @@ def _shows_copying(lesson: Lesson, sentence: dict[str, Any]) -> bool:
 def _telling_sentence(lesson: Lesson, watched: list[dict[str, Any]]) -> int:
     """The list that a lone decoder learns to copy; or else a sentence that the reader can judge."""
     places = [i for i, each in enumerate(watched) if _shows_copying(lesson, each)]
-    places += [i for i, each in enumerate(watched) if each["text"] == outputs.example(lesson)]
+    places += [i for i, each in enumerate(watched) if each["text"] == comparisons.example(lesson)]
     return places[0] if places else min(1, len(watched) - 1)
 
 

@@ -9,7 +9,7 @@ from ....model.analysis.question import answer_label
 from ....model.backends.ablation import Off
 from ...figures import markup
 from ...texts import Words
-from . import outputs, pickers
+from . import comparisons, pickers
 from .lesson import NOTHING, Lesson
 
 
@@ -41,12 +41,12 @@ def show_outcomes(lesson: Lesson, off: Off, titles: Sequence[str], second: str =
         trace = lesson.run(task.source, fed, parts, logits=True)
         losses.append(importance.loss(task, trace)[0])
         if lesson.info.generates:
-            lines.append(outputs.line(lesson, title, lesson.generate(task.source, parts)))
+            lines.append(comparisons.line(lesson, title, lesson.generate(task.source, parts)))
         else:
             lines.append(markup.Output(title, _answers(lesson, task, trace) or [t("no_label")]))
     lesson.comparison(*lines)
     if task.kind == "one":
-        before, after = (outputs.percent(math.exp(-loss * len(task.rows))) for loss in losses)
+        before, after = (comparisons.percent(math.exp(-loss * len(task.rows))) for loss in losses)
         numbers = {"before": before, "after": after, "loss": losses[0], "loss_after": losses[1]}
         lesson.say(t("probabilities", **numbers), small=True)
 

@@ -13,7 +13,7 @@ from ....model.analysis.question import Question
 from ....model.decoding import Ids, best_first
 from ...figures import explanations
 from ...figures.explanations import Head, Option
-from . import outputs, pickers
+from . import comparisons, pickers
 from .course import catalogue
 from .elements import INPUT
 from .lesson import Lesson
@@ -144,7 +144,7 @@ def _draw(
 ) -> None:
     t, backend, question = lesson.t, lesson.backend, asked.question
     values = lesson.info.predictions(logits)
-    written = signed if lesson.info.label_kind == "regression" else outputs.percent
+    written = signed if lesson.info.label_kind == "regression" else comparisons.percent
 
     def option(token: int, choice: str, chosen: int | None) -> Option:
         choices = {choice: questions.answer_name(backend, question, token, logits)}

@@ -1,4 +1,4 @@
-"""Checks and combines the edits of one pass."""
+"""Checks and chains the functions that replace tensors during a forward pass."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping

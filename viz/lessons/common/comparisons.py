@@ -1,4 +1,4 @@
-"""A model's outputs side by side, for a reader who knows only one of its languages."""
+"""For comparing outputs: example sentences, known translations and English meanings."""
 
 from typing import Any
 
