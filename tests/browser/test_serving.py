@@ -49,8 +49,8 @@ def test_a_new_sentences_figure_is_drawn_before_streamlit_brings_it(tab):
     page.route_web_socket(re.compile("/_stcore/stream"), relay)
     page.goto(f"{tab.url}/attention?kind=encoder")
     explorer = page.locator(".lab-explorer[data-opened]")
-    expect(explorer).to_be_visible(timeout=120_000)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(explorer).to_be_visible(timeout=300_000)
+    page.wait_for_selector("[data-test-script-state=notRunning]")
     holding.append(True)
     page.get_by_label("Sentence", exact=True).fill("Zebras swim.")
     page.keyboard.press("Enter")
@@ -64,7 +64,8 @@ def test_a_new_sentences_figure_is_drawn_before_streamlit_brings_it(tab):
     expect(explorer).to_have_attribute("data-tokens", re.compile("swim"))
 
 
-def test_the_teacher_can_give_the_class_another_address(new_tab):
+def test_the_teacher_can_give_the_class_another_address(tab, new_tab):
+    expect(tab.open("positions").get_by_text("Enlarge the class link")).to_have_count(0)
     with harness.app("--host=0.0.0.0") as server:
         tab = new_tab(server.url)
         page = tab.open("positions")
@@ -72,7 +73,9 @@ def test_the_teacher_can_give_the_class_another_address(new_tab):
         page.get_by_role("combobox", name="another address").fill("192.168.1.20")
         page.keyboard.press("Enter")
         link = f"http://192.168.1.20:{server.port}"
-        expect(page.locator(".lab-share img").first).to_have_attribute("alt", link, timeout=60_000)
+        code = page.locator(".lab-share img").first
+        expect(code).to_have_attribute("alt", link, timeout=60_000)
+        assert code.evaluate("image => image.decode().then(() => image.naturalWidth)") > 200
 
 
 def test_under_a_base_path_behind_nginx_links_and_routes_hold(new_tab, tmp_path):

@@ -74,13 +74,11 @@ def _start(chosen: argparse.Namespace) -> None:
 
 def _listen_elsewhere(address: str | None, port: int | None) -> None:
     """Streamlit has opened its own port before app.py sees `--host` or `--port`."""
-    settings = {
-        "server.address": address or st.get_option("server.address") or "0.0.0.0",
-        "server.port": port or st.get_option("server.port"),
-    }
-    network.move_listener(st.get_option("server.port"), *settings.values())
-    for name, value in settings.items():
-        config.set_option(name, value)
+    address = address or st.get_option("server.address") or "0.0.0.0"
+    port = port or st.get_option("server.port")
+    network.move_listener(st.get_option("server.port"), address, port)
+    config.set_option("server.address", address)
+    config.set_option("server.port", port)
 
 
 def _record(page: str, model: str | None, choices: dict[str, str]) -> Recording:
