@@ -1,4 +1,4 @@
-"""attention-lab handout"""
+"""`attention-lab handout`: writes the course as one offline HTML file."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-// The sentence and the table for a Plotly chart, read from the chart's own data.
+// For screen readers: a summary and a table of a Plotly chart, read from its data.
 import { quoted } from "../common/gloss.js";
 import { argmax, floats } from "../common/shared.js";
 import { filled } from "../common/text.js";

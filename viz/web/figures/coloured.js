@@ -1,4 +1,4 @@
-// One text, coloured once by each method. A token is equally wide in every line, so they line up.
+// Token attribution: the input text, coloured once by each method of explanation, with its tokens lined up.
 import { description } from "../common/description.js";
 import { glossed, quoted } from "../common/gloss.js";
 import { argmax, findAll, html, ramp, shade } from "../common/shared.js";

@@ -1,4 +1,4 @@
-// The sentence and the table for a figure that has one number for each head.
+// For screen readers: a summary and a table of a figure that has one number for each head.
 import { argmax, range } from "../common/shared.js";
 import { filled, fixed, headName, joined, kindName } from "../common/text.js";
 

@@ -5,7 +5,7 @@ import { embedded } from "../common/page-data.js";
 import { find, findAll, html } from "../common/shared.js";
 import { address, readAddress, settled } from "./address.js";
 import { connectControls } from "./controls.js";
-import { OWN_CHOICES, withOwnChoices } from "./figure-choices.js";
+import { OWN_CHOICES, withOwnChoices } from "./figure-state.js";
 import { listenForGlossary } from "./glossary.js";
 import { closest, course, loadView, readSheet, words } from "./sheets.js";
 

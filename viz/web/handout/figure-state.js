@@ -1,4 +1,4 @@
-// The choices that a figure makes by itself, such as the step that is playing. They are in no sheet.
+// Restores a figure's state, such as its step or its open head, from the handout's address.
 
 /** @typedef {import("./sheets.js").Choices} Choices */
 /**
