@@ -1,4 +1,4 @@
-"""What the flow draws of a trace: the start of each vector, the attention, and the predictions."""
+"""The numbers for the first page's animation: vectors, attention and predictions from a trace."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

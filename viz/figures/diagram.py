@@ -1,4 +1,4 @@
-"""The map: the paper's Figure 1 as SVG, drawn from a description of the loaded model."""
+"""Draws the architecture diagram, the paper's Figure 1, as SVG from a list of blocks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The map: a model's encoder and decoder as the blocks of the paper's Figure 1."""
+"""Lists the blocks of a model's encoder and decoder for the architecture diagram."""
 
 from dataclasses import replace
 

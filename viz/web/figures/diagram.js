@@ -1,4 +1,4 @@
-// The map of the model's blocks. `figures/diagram.py` has drawn it and escaped its text; a block opens its lesson.
+// Shows the architecture diagram that `figures/diagram.py` drew and escaped. A click on a block opens its lesson.
 import { description } from "../common/description.js";
 import { saveButtons } from "../common/save.js";
 import { html } from "../common/shared.js";

@@ -1,4 +1,4 @@
-// Writes the flow's choices into the address, and knows them again when the server sends them back.
+// Keeps the flow's state in the URL, and tells a real change of URL from the server repeating that state.
 import { remember as write } from "../common/shared.js";
 
 /** @typedef {Record<string, string | number | undefined>} Written */

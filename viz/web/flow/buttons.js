@@ -1,4 +1,4 @@
-// Clear buttons that lie over the canvas, so that a mouse, a finger, a keyboard and a screen reader can all use it.
+// Transparent buttons over the canvas, so that a mouse, a finger, a keyboard and a screen reader can all use it.
 import { languageOf, withGloss } from "../common/gloss.js";
 import { html, range } from "../common/shared.js";
 import { memoryY } from "./memory.js";
