@@ -1,9 +1,10 @@
 """English meanings of Chinese tokens, from the fixed, model-written table in assets/glosses.tsv.
 
-A gloss never comes from the model or from the sentence: it would make any alignment look right.
+A gloss never comes from the model or from a translation: it would make any alignment look right.
 """
 
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from .texts import ASSETS
@@ -16,6 +17,7 @@ _KANA = re.compile("[\u3041-\u30fa]")  # then the text is Japanese, which the ta
 _BYTE_PART = r"\(\d/\d\)"  # as in 𠮷(1/4), a token that holds one of a character's four bytes
 RUN = re.compile(f"(?:[{_HAN}](?:{_BYTE_PART})?[，、。？！]?)+")  # of Chinese, within any text
 _UNKNOWN = "?"
+_MOST_PIECES = 4  # of one word
 
 
 @cache
@@ -45,6 +47,28 @@ def gloss(label: str) -> str:
         return ARROW.join(sides).strip() if any(sides) else ""
     meanings = _meanings(re.sub(_BYTE_PART, "", label))
     return " · ".join(meanings) if set(meanings) != {_UNKNOWN} else ""
+
+
+def of_word_pieces(labels: Sequence[str]) -> dict[str, str]:
+    """Glosses for the neighbouring tokens that spell one word: 直 and 接 give "directly 1/2", …
+
+    Alone they would read as "straight" and "catch". A token that has two meanings among these
+    labels is left out, since a figure has one gloss for each label.
+    """
+    found: dict[str, set[str]] = {}
+    start = 0
+    while start < len(labels):
+        runs = (labels[start : start + size] for size in range(_MOST_PIECES, 1, -1))
+        run = next((each for each in runs if len(each) > 1 and _spells_a_word(each)), None)
+        for place, label in enumerate(run or [labels[start]], start=1):
+            meaning = f"{table()[''.join(run)]} {place}/{len(run)}" if run else ""
+            found.setdefault(label, set()).add(meaning)
+            start += 1
+    return {label: each.pop() for label, each in found.items() if len(each) == 1 and all(each)}
+
+
+def _spells_a_word(labels: Sequence[str]) -> bool:
+    return "".join(labels) in table() and all(map(is_chinese, labels))
 
 
 def beside(text: str) -> str:

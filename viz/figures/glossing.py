@@ -17,6 +17,8 @@ def with_glosses(header: Mapping[str, Any], language: str) -> dict[str, Any]:
     """A drawing's header with `glosses`, in which `web/common/gloss.js` looks up each token."""
     tokens = {side for label in _labels(header) for side in label.split(glosses.ARROW)}
     meanings = {token: glosses.gloss(token) for token in sorted(tokens) if glosses.gloss(token)}
+    for labels in _lists_of_labels(header):
+        meanings |= glosses.of_word_pieces([label.split(glosses.ARROW)[0] for label in labels])
     in_titles = language != "zh"  # in a Chinese title a token cannot be told from the other words
     return {**_with_glossed_texts(header, in_titles), "glosses": meanings}
 
@@ -48,13 +50,25 @@ def _labels(value: object) -> Iterator[str]:
                 yield from _labels(item)
 
 
+def _lists_of_labels(part: Mapping[str, Any]) -> Iterator[list[str]]:
+    """Those that may be a Chinese sentence, token by token."""
+    for name, value in part.items():
+        if isinstance(value, Mapping) and name not in _NOT_TOKENS:
+            yield from _lists_of_labels(value)
+        elif isinstance(value, list | tuple) and value and isinstance(value[0], str):
+            if not all(str(item).isascii() for item in value):
+                yield list(map(str, value))
+
+
 def chart_with_glosses(chart: Spec, in_titles: bool = True) -> Spec:
     """A copy whose ticks and points have glosses; with `in_titles`, its titles and legend too."""
     layout = dict(chart["layout"])
     for name in ("xaxis", "yaxis"):
         if ticks := layout.get(name, {}).get("ticktext"):
             stacked = name == "xaxis" and len(ticks) <= _MOST_STACKED
-            layout[name] = layout[name] | {"ticktext": _glossed(ticks, "<br>" if stacked else " ")}
+            pieces = glosses.of_word_pieces(list(ticks))
+            ticks = [_glossed(tick, "<br>" if stacked else " ", pieces.get(tick)) for tick in ticks]
+            layout[name] = layout[name] | {"ticktext": ticks}
     data = [
         trace | {"text": _glossed(trace["text"])} if "text" in trace else trace
         for trace in chart["data"]
@@ -73,9 +87,9 @@ def _with_glossed_title(owner: Spec) -> Spec:
     return owner | {"title": owner["title"] | {"text": glosses.beside(owner["title"]["text"])}}
 
 
-def _glossed(texts: Any, gap: str = " ") -> Any:
+def _glossed(texts: Any, gap: str = " ", meaning: str | None = None) -> Any:
     """`texts` is a text in Plotly's markup, or nested lists of them."""
     if not isinstance(texts, str):
         return [_glossed(text, gap) for text in texts]
-    meaning = html.escape(glosses.gloss(html.unescape(texts)), quote=False)
+    meaning = html.escape(meaning or glosses.gloss(html.unescape(texts)), quote=False)
     return f'{texts}{gap}<span style="{_SMALL_AND_QUIET}">{meaning}</span>' if meaning else texts

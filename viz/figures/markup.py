@@ -48,8 +48,13 @@ def annotated(markup: str, language: str, gloss: bool) -> Markup:
     On a page in Chinese the other words are the page's own, so only tokens and results get one.
     """
 
+    if markup.isascii():
+        return Markup(markup)
+    labels = [piece["label"] for piece in _PIECE.finditer(markup) if piece["label"]]
+    in_words = glosses.of_word_pieces(labels)
+
     def meaning(text: str) -> str:
-        words = glosses.gloss(unescape(text)) if gloss else ""
+        words = (in_words.get(text) or glosses.gloss(unescape(text))) if gloss else ""
         return tag("span", words, class_="lab-gloss", lang="en") if words else ""
 
     def marked_run(run: re.Match[str]) -> str:
@@ -62,7 +67,7 @@ def annotated(markup: str, language: str, gloss: bool) -> Markup:
             return glosses.RUN.sub(marked_run, piece[0])
         return piece[0]
 
-    return Markup(markup if markup.isascii() else _PIECE.sub(marked, markup))
+    return Markup(_PIECE.sub(marked, markup))
 
 
 def chips(

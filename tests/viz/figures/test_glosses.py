@@ -53,6 +53,22 @@ def test_a_decoders_row_keeps_its_sides_and_an_unknown_character_its_place():
     assert glosses.beside("3 茶 and 了") == "3 茶 (tea) and 了 [done]"
 
 
+def test_the_pieces_of_a_word_share_its_meaning_in_maps_chips_and_charts():
+    labels, meaning = ["他", "直", "接", "走"], glosses.table()["直接"]
+    expected = {"直": f"{meaning} 1/2", "接": f"{meaning} 2/2"}
+    assert glosses.of_word_pieces(labels) == expected
+    for shown in (
+        matrix(np.eye(4), labels, labels).packed(gloss=True).decode(errors="ignore"),
+        markup.annotated(markup.chips(labels), "en", gloss=True),
+        str(Drawing("figure", {"figure": charts.bars(labels, {"": range(4)})}).packed(gloss=True)),
+    ):
+        assert all(gloss in shown for gloss in expected.values())
+
+
+def test_a_piece_that_also_stands_alone_keeps_its_own_gloss():
+    assert glosses.of_word_pieces(["直", "接", "去", "接", "他"]).keys() == {"直"}
+
+
 def test_a_payload_gains_glosses_and_keeps_its_labels():
     drawing = matrix([[1]], ["猫 → 茶"], ["x"], text=[["狗"]], title="Of 茶")
     glossed = header_of(drawing, "en", True)
