@@ -55,9 +55,8 @@ def _lists_of_labels(part: Mapping[str, Any]) -> Iterator[list[str]]:
     for name, value in part.items():
         if isinstance(value, Mapping) and name not in _NOT_TOKENS:
             yield from _lists_of_labels(value)
-        elif isinstance(value, list | tuple) and value and isinstance(value[0], str):
-            if not all(str(item).isascii() for item in value):
-                yield list(map(str, value))
+        elif isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+            yield list(value)
 
 
 def chart_with_glosses(chart: Spec, in_titles: bool = True) -> Spec:
