@@ -1,4 +1,4 @@
-"""attention-lab evaluate"""
+"""The evaluate command: scores a model's translations with BLEU and chrF."""
 
 import argparse
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""attention-lab train"""
+"""The train command: trains a model on sentence pairs or plain text, or resumes a run."""
 
 import argparse
 import dataclasses

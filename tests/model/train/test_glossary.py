@@ -61,6 +61,7 @@ def test_a_glossary_is_learnt_and_93_percent_of_the_bleu_is_kept(tmp_path, capsy
     said = capsys.readouterr().out
     assert "before, on the new pairs" in said and "after, on the new pairs" in said
     before, after = re.findall(r"known pairs: en→zh BLEU ([\d.]+), zh→en BLEU ([\d.]+)", said)
-    assert all(float(now) >= 0.93 * float(then) for then, now in zip(before, after, strict=True))
+    for then, now in zip(before, after, strict=True):
+        assert float(now) >= 0.93 * float(then), said
     trained = model.load(out)
     assert [(english, trained.generate(english).text) for english, _ in TERMS] == TERMS
