@@ -1,4 +1,4 @@
-"""How a lesson's calculations get done. Lessons never see a thread, a lock or a cache."""
+"""Runs a lesson's calculations and long jobs. The app replaces this with caches and queues."""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
