@@ -118,12 +118,14 @@ class Tab:
     def _watch(self, socket):
         def sent(data):
             self.sent.append(data)
-            if BackMsg.FromString(data).HasField("rerun_script"):
+            message = BackMsg.FromString(data)
+            # A job's progress bar reruns by itself, and gets no answer once the job has ended.
+            if message.HasField("rerun_script") and not message.rerun_script.fragment_id:
                 self._run = "asked for"
 
         def received(data):
             message = ForwardMsg.FromString(data)
-            if message.HasField("new_session"):
+            if message.HasField("new_session") and not message.new_session.fragment_ids_this_run:
                 self._run = "begun"
             elif message.HasField("script_finished") and self._run == "begun":
                 is_cut_short = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
@@ -142,6 +144,7 @@ class Tab:
         route.abort()
 
     def open(self, path="", **query):
+        self._run = "ended"
         self.page.goto(f"{self.url}/{path}?{urlencode(query)}")
         return self.settle()
 

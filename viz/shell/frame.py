@@ -39,8 +39,9 @@ def navigate() -> None:
         )
         pages[name] = page
         groups.setdefault(t(entry.group), []).append(page)
-    position = "hidden" if st.context.is_embedded else "sidebar"
-    current = st.navigation(groups, position=position, expanded=True)
+    current = st.navigation(
+        groups, position="hidden" if st.context.is_embedded else "sidebar", expanded=True
+    )
     if destination := st.session_state.pop("go_to", None):
         st.switch_page(pages[destination])
     current.run()
