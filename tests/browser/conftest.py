@@ -125,11 +125,11 @@ class Tab:
 
         def received(data):
             message = ForwardMsg.FromString(data)
-            if message.HasField("new_session") and not message.new_session.fragment_ids_this_run:
+            if message.HasField("new_session") and self._run == "asked for":
                 self._run = "begun"
             elif message.HasField("script_finished") and self._run == "begun":
-                is_cut_short = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
-                self._run = "begun" if is_cut_short else "ended"
+                is_whole = message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
+                self._run = "ended" if is_whole else "asked for"
 
         self._socket = socket
         socket.on("framesent", sent)

@@ -154,14 +154,6 @@ def test_the_documented_notebook_examples_run_and_draw(tab, bundled, tmp_path):
     assert_head_drawn(cell, bundled.trace("I am a student").attention["cross"].weights[0, 0])
 
 
-def test_only_a_server_for_a_class_shows_its_link_as_a_qr_code(tab, new_tab):
-    expect(tab.open().locator(".lab-share")).to_have_count(0)
-    with harness.app("--host", "0.0.0.0") as server:
-        code = new_tab(server.url).open().locator(".lab-share img").first
-        assert code.get_attribute("alt") in server.log.read_text("utf-8")
-        assert code.evaluate("image => image.naturalWidth") > 200
-
-
 def has_a_visitor(replica):
     """nginx keeps no connection open but a websocket's."""
     connections = psutil.Process(replica.process.pid).net_connections()

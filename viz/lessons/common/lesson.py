@@ -236,7 +236,7 @@ class Lesson(Recorder):
                 raise ValueError(text)
             return ids
 
-        forced = self.parsed("forced", parse, (), reset_by=INPUT)
+        forced: Ids = self.parsed("forced", parse, (), reset_by=INPUT)
         if forced:  # their link names the sentence, since the default may differ where it is opened
             self.recording.used["text"] = self.text
         return forced

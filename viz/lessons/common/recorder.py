@@ -1,4 +1,4 @@
-"""The half of a lesson that knows no model: it reads choices, and records what is shown."""
+"""The controls, layout and text that a lesson can put on its page, recorded as plain data."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, Unpack

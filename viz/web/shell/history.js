@@ -1,4 +1,4 @@
-// The address bar: one history entry for each action, and choices that the server has yet to hear of.
+// Keeps the URL and the Back button right: one history entry for each action, and figures' choices in the URL.
 import { mainArea } from "./streamlit.js";
 
 /** @typedef {import("../common/main.js").Choices} Choices */

@@ -1,4 +1,5 @@
-// What Streamlit's own page does not do by itself. It relies on that page's markup.
+// Mends Streamlit's page: translates its words, keeps its theme on every path, announces sliders' values,
+// closes the sidebar on phones and redraws after a lost connection. It relies on that page's markup.
 import { afterPaint, find } from "../common/shared.js";
 
 const ITS_OWN_WORDS = [
