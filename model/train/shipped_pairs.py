@@ -19,6 +19,7 @@ from .settings import Data, Pairs
 _FOLDER = BUNDLED_FOLDER.with_name("pairs")
 _SCORED = 200  # pairs that are not mixed in, and so can tell what is forgotten
 _LEAST_MIXED = 3000
+_LEAST_IN_AN_EPOCH = 70  # or a handful of terms would fill most of each batch
 _TERM_WEIGHT = 3  # a bare term is met once in an epoch, and a word in sentences several times
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -43,7 +44,7 @@ def mixed_in(data: Data, dev: Pairs, seed: int) -> tuple[Data, Pairs]:
     random.Random(seed).shuffle(shipped)
     count = max(_LEAST_MIXED, 25 * len(data.pairs))
     scored, mixed = shipped[:_SCORED], shipped[_SCORED : _SCORED + count]
-    weight = min(1, sum(data.weights) / max(1, len(mixed)))
+    weight = min(1, max(_LEAST_IN_AN_EPOCH, sum(data.weights)) / max(1, len(mixed)))
     own_weights = [
         given * _TERM_WEIGHT if _is_term(pair) else given
         for pair, given in zip(data.pairs, data.weights, strict=True)

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from ...model import Trace
 from ...model.analysis import example_heads, maps
 from ...model.store import export
@@ -129,7 +131,7 @@ def _two_tokens(lesson: Lesson, seen: AttentionMap) -> tuple[int, int]:
     usual_earlier, usual_later = example_heads.strongest_far_link(seen)
     all_but_last = {i: names[i] for i in range(len(names) - 1)}
     earlier = lesson.select("earlier", t("earlier"), all_but_last, usual_earlier, reset_by=INPUT)
-    sees_it = seen.allowed[:, :, earlier].any(axis=0)  # a sliding window ends somewhere
+    sees_it = np.asarray(seen.allowed[:, :, earlier].any(axis=0))  # a sliding window ends somewhere
     options = {i: name for i, name in names.items() if i > earlier and sees_it[i]}
     usual = usual_later if usual_later in options else max(options)
     return earlier, lesson.select("later", t("later"), options, usual, reset_by=(*INPUT, "earlier"))

@@ -1,5 +1,7 @@
 """Padding and causal masks, on a batch that is really run as one."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from ...model import Trace
@@ -75,7 +77,7 @@ def the_masks(lesson: Lesson) -> None:
     if lesson.info.translates:
         other = "encoder" if kind == "decoder" else "decoder"
         lesson.reword(tries={f"try_{other}": {"kind": other}})
-    code = [padding_mask, causal_mask] if causal else [padding_mask]
+    code: list[Callable[..., object]] = [padding_mask, causal_mask] if causal else [padding_mask]
     if not lesson.info.has("scores"):  # a model from elsewhere makes its masks in its own code
         code = lesson.backend.code("attention")
     lesson.explain(_formula(lesson, kind), *code)
@@ -140,7 +142,7 @@ def leak(lesson: Lesson) -> None:
     )
 
 
-def _word_the_leak(lesson: Lesson, off: list[str]) -> None:
+def _word_the_leak(lesson: Lesson, off: Sequence[str]) -> None:
     if not off:
         lesson.reword(look="look_at_no_change")
     elif not lesson.info.predicts:
