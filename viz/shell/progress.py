@@ -81,8 +81,8 @@ def show_elsewhere(recording: Recording, words: Words) -> None:
         if run.order.key not in on_this_page:
             _say(_what_goes_on(run, run.visitors.get(visitor, ""), t))
             _watch(run, t, in_its_view=False)
-    if run := st.session_state.get("watched_download"):
-        _show_download(run, t)
+    if download := st.session_state.get("watched_download"):
+        _show_download(download, t)
 
 
 def _jobs(recording: Recording) -> list[Job]:
