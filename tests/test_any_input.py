@@ -264,7 +264,11 @@ def test_a_damaged_corpus_keeps_its_other_pairs_or_is_refused(
     path.write_bytes(content := data.draw(damaged(whole)))
     lines = content.split(b"\n")
     intact = {pair for pair in pairs[:30] if delimiter.join(pair).encode() in lines}
-    if corpus := attempt(read_pairs, path):
+    # Left to detect the encoding, the reader may take damaged UTF-8 for another, and says so.
+    corpus, detected = attempt(read_pairs, path, None, "utf-8"), attempt(read_pairs, path)
+    if corpus and detected and detected.encodings[path] == "utf-8":
+        assert detected.pairs == corpus.pairs
+    if corpus:
         assert all(source and target for source, target in corpus.pairs)
         assert intact <= set(corpus.pairs) or content.count(b'"') > 1  # two quote what is between
     else:
