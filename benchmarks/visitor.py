@@ -159,10 +159,10 @@ def all_views(checkout: Path = ROOT) -> list[tuple[str, str]]:
     """Every page's URL path with each of its views, as the English texts list them."""
     files = sorted((checkout / "assets" / "text" / "en").iterdir())
     texts = {path.stem: tomllib.loads(path.read_text(encoding="utf-8")) for path in files}
-    return [
-        ("" if page == "overview" else page, key.removesuffix("_look"))
-        for page, table in texts.items()
-        if "title" in table
-        for key in table
-        if key.endswith("_look")
-    ]
+    views = []
+    for page, table in texts.items():
+        looks = [key.removesuffix("_look") for key in table if key.endswith("_look")]
+        names = [name for name in looks if f"{name}_tab" in table] or looks[:1]
+        if "title" in table:
+            views += [("" if page == "overview" else page, name) for name in names]
+    return views

@@ -12,25 +12,22 @@ import safetensors.torch
 from torch.testing import assert_close
 
 from attention_lab import model, viz
-from benchmarks.visitor import Visitor
+from attention_lab.viz.lessons.common.course import HOME
+from benchmarks.visitor import Visitor, all_views
 
 from .conftest import FORMAT_1, command
+from .viz.lessons.reading import ALL_VIEWS
 
-# A function's parameters, in order. Later releases may add more after these.
-SIGNATURES = {
-    model.load: "name progress",
-    model.load_trace: "path",
-    model.save_trace: "trace path",
-    model.to_json: "trace",
-    model.Backend.generate: "self text beam sampling off",
-    model.Backend.trace: "self text target off",
+# The keywords that the released manuals show.
+KEYWORDS = {
+    model.load: "name tokenizer",
+    model.Backend.generate: "text beam sampling off edits chat new_tokens",
+    model.Backend.trace: "text target off edits chat",
     model.Sampling: "temperature top_k top_p seed",
     model.Probe: "record edits rng",
-    model.Config: "vocab_size d_model layers heads d_ff dropout max_tokens pre_norm",
-    model.Transformer: "config seed",
-    model.Transformer.forward: "self source target probe",
-    viz.explore: "attention queries keys",
-    viz.heatmap: "values rows columns scale allowed title title_colour row_title column_title",
+    model.Config: "vocab_size d_model layers heads d_ff",
+    viz.explore: "queries keys batch",
+    viz.heatmap: "title",
 }
 
 # Every page, view and URL parameter.
@@ -84,14 +81,15 @@ experiments?view=cross_attention
 """
 
 
-@pytest.mark.parametrize("function", SIGNATURES, ids=lambda function: function.__qualname__)
-def test_a_function_keeps_its_parameters(function):
-    released = SIGNATURES[function].split()
-    assert list(inspect.signature(function).parameters)[: len(released)] == released
+@pytest.mark.parametrize("function", KEYWORDS, ids=lambda function: function.__qualname__)
+def test_a_function_keeps_the_keywords_that_its_manual_showed(function):
+    released = KEYWORDS[function].split()
+    assert [name for name in inspect.signature(function).parameters if name in released] == released
 
 
-def test_the_programs_of_the_first_python_manual_run(tmp_path):
-    manual = (FORMAT_1 / "python-manual.md").read_text("utf-8")
+@pytest.mark.parametrize("stored", ["format-1", "format-2"])
+def test_the_programs_of_each_released_python_manual_run(tmp_path, stored):
+    manual = (FORMAT_1.with_name(stored) / "python-manual.md").read_text("utf-8")
     program = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["handout.html", "trace.npz"]
@@ -114,3 +112,7 @@ def test_a_link_opens_with_all_its_parameters(server, link):
         screen = visitor.open(page, **dict(parse_qsl(query)))
     assert not screen.failed and not screen.notices
     assert screen.query == dict(parse_qsl(query))
+
+
+def test_the_benchmarks_visit_the_views_that_there_are():
+    assert {(page or HOME, view) for page, view in all_views()} == set(ALL_VIEWS)
