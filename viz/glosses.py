@@ -17,6 +17,7 @@ _KANA = re.compile("[\u3041-\u30fa]")  # then the text is Japanese, which the ta
 _BYTE_PART = r"\(\d/\d\)"  # as in 𠮷(1/4), a token that holds one of a character's four bytes
 RUN = re.compile(f"(?:[{_HAN}](?:{_BYTE_PART})?[，、。？！]?)+")  # of Chinese, within any text
 _UNKNOWN = "?"
+_CLOSING = [["的", after] for after in "。？！吗"]  # there 的 links nothing
 _MOST_PIECES = 4  # of one word
 
 
@@ -56,10 +57,14 @@ def of_word_pieces(labels: Sequence[str]) -> dict[str, str]:
     labels is left out, since a figure has one gloss for each label.
     """
     found: dict[str, set[str]] = {}
-    start = 0
+    labels, start = list(labels), 0
     while start < len(labels):
         runs = (labels[start : start + size] for size in range(_MOST_PIECES, 1, -1))
         run = next((each for each in runs if len(each) > 1 and _spells_a_word(each)), None)
+        if labels[start : start + 2] in _CLOSING:
+            found.setdefault(labels[start], set()).add("[emphasis]")
+            start += 1
+            continue
         for place, label in enumerate(run or [labels[start]], start=1):
             meaning = f"{table()[''.join(run)]} {place}/{len(run)}" if run else ""
             found.setdefault(label, set()).add(meaning)

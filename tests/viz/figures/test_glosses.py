@@ -65,6 +65,11 @@ def test_the_pieces_of_a_word_share_its_meaning_in_maps_chips_and_charts():
         assert all(gloss in shown for gloss in expected.values())
 
 
+def test_a_particle_that_closes_a_sentence_has_a_tag_of_its_own():
+    assert glosses.of_word_pieces(["是", "开", "的", "。"]) == {"的": "[emphasis]"}
+    assert glosses.of_word_pieces(["我", "的", "书", "。"]) == {}
+
+
 def test_a_piece_that_also_stands_alone_keeps_its_own_gloss():
     assert glosses.of_word_pieces(["直", "接", "去", "接", "他"]).keys() == {"直"}
 
