@@ -85,7 +85,9 @@ def _icon() -> str:
 def _style(in_lecture: bool) -> str:
     names = ["page.css", "lecture.css"] if in_lecture else ["page.css"]
     rules = "".join((payload.WEB / "shell" / name).read_text(encoding="utf-8") for name in names)
-    return f"<style>{rules}</style>"
+    # Chips and tables may be drawn before this sheet is fetched. A copy in a layer yields to it.
+    common = (payload.WEB / "common" / "style.css").read_text(encoding="utf-8")
+    return f"<style>@layer early {{{common}}}{rules}</style>"
 
 
 @cache

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
-from streamlit import runtime
+from streamlit import config, runtime
 from streamlit.runtime.scriptrunner import ScriptRunContext, get_script_run_ctx
 
 _RUNS_KEPT = 3  # a browser that lags behind may still report a widget that has just gone
@@ -27,6 +27,12 @@ def session_id() -> str:
 
 def is_connected(session: str) -> bool:
     return runtime.get_instance().is_active_session(session)
+
+
+def set_address(address: str, port: int) -> None:
+    """Tell Streamlit where it now listens. `st.set_option` refuses the server's options."""
+    config.set_option("server.address", address)
+    config.set_option("server.port", port)
 
 
 def went_through_history() -> bool:

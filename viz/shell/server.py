@@ -19,11 +19,20 @@ from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit import config
 
 from ..lessons.common.course import HOME
 from ..lessons.common.elements import Recording
-from . import downloads, early_figure, host, network, options, sharing, static_files, stops
+from . import (
+    downloads,
+    early_figure,
+    host,
+    network,
+    options,
+    private_streamlit,
+    sharing,
+    static_files,
+    stops,
+)
 from .runner.messages import ModelName, Refusal, Request, StillLoading, WorkerLost
 from .terminal import OneLineParser, note
 
@@ -77,8 +86,7 @@ def _listen_elsewhere(address: str | None, port: int | None) -> None:
     address = address or st.get_option("server.address") or "0.0.0.0"
     port = port or st.get_option("server.port")
     network.move_listener(st.get_option("server.port"), address, port)
-    config.set_option("server.address", address)
-    config.set_option("server.port", port)
+    private_streamlit.set_address(address, port)
 
 
 def _record(page: str, model: str | None, choices: dict[str, str]) -> Recording:

@@ -111,7 +111,7 @@ def test_an_upload_can_be_freed():
 
 
 def test_no_other_module_reaches_into_streamlit():
-    private = re.compile(r"streamlit\.runtime|from streamlit import .*runtime|get_script_run_ctx")
+    private = re.compile(r"streamlit(\.| import .*)(runtime|config)\b|get_script_run_ctx")
     sources = WEB.parent.rglob("*.py")
     users = [path.name for path in sources if private.search(path.read_text("utf-8"))]
     assert users == ["private_streamlit.py"]
