@@ -1,10 +1,12 @@
+import re
+import shutil
 from contextlib import ExitStack, contextmanager
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
@@ -15,6 +17,10 @@ from benchmarks import harness
 from tests.conftest import lacking
 
 expect.set_options(timeout=30_000)
+PATIENCE_MS = 120_000
+
+# Playwright matches a pattern by itself. For a function it would ask Python about every request.
+_OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
 
 SETTLED = """() => (document.querySelector(".lab-lecture")
   || document.querySelector(".st-key-top textarea")
@@ -71,6 +77,7 @@ LECTURES = [
     {"lecture": 1} | ({"topic": topic} if (topic := path.stem[len("lecture-") :]) else {})
     for path in sorted(ASSETS.glob("lecture*.toml"))
 ]
+LAPTOP = {"viewport": {"width": 1366, "height": 768}}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 
 
@@ -106,9 +113,9 @@ class Tab:
     def __init__(self, context, url):
         self.page, self.url = context.new_page(), url
         self.errors, self.outside, self.sent = [], [], []
-        context.route(self._is_outside, self._refuse)
+        context.route(_OUTSIDE, self._refuse)
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
-        self.page.set_default_timeout(120_000)
+        self.page.set_default_timeout(PATIENCE_MS)
         self.console = []
         self.page.on("console", lambda m: m.type == "error" and self.console.append(m.text))
         self.page.on("websocket", self._watch)
@@ -125,7 +132,7 @@ class Tab:
 
         def received(data):
             message = ForwardMsg.FromString(data)
-            if message.HasField("new_session") and self._run == "asked for":
+            if message.HasField("new_session") and not message.new_session.fragment_ids_this_run:
                 self._run = "begun"
             elif message.HasField("script_finished") and self._run == "begun":
                 is_whole = message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
@@ -134,10 +141,6 @@ class Tab:
         self._socket = socket
         socket.on("framesent", sent)
         socket.on("framereceived", received)
-
-    @staticmethod
-    def _is_outside(url):
-        return urlsplit(url).scheme.startswith("http") and urlsplit(url).hostname != "127.0.0.1"
 
     def _refuse(self, route):
         self.outside.append(route.request.url)
@@ -159,10 +162,10 @@ class Tab:
         """Wait until the server has answered all that the page has asked, and that is drawn."""
         self.page.evaluate("timersDone()")
         while True:
-            while self._run != "ended" and not self._socket.is_closed():
-                self._socket.wait_for_event("framereceived", timeout=120_000)
+            if self._run != "ended" and not self._socket.is_closed():
+                self._socket.wait_for_event("framereceived", lambda _: self._run == "ended")
             self.page.evaluate("timersDone()")
-            self.page.wait_for_function(SETTLED, timeout=120_000)
+            self.page.wait_for_function(SETTLED)
             self.page.evaluate("timersDone()")
             if self._socket.is_closed():
                 raise ConnectionError("the page has lost its server")
@@ -242,10 +245,14 @@ class Tab:
 
 @pytest.fixture(scope="session")
 def browser():
-    if not harness.find_chromium():
+    """The headless shell builds no window around each tab, so it takes far less time."""
+    program = shutil.which("chromium-headless-shell") or harness.find_chromium()
+    if not program:
         lacking("Chromium")
-    with harness.chromium() as launched:
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
         yield launched
+        launched.close()
 
 
 @pytest.fixture
@@ -254,8 +261,7 @@ def new_tab(browser, server):
     with ExitStack() as contexts:
 
         def make(url=server.url, **options):
-            options.setdefault("viewport", {"width": 1366, "height": 768})
-            tabs.append(Tab(contexts.enter_context(browser.new_context(**options)), url))
+            tabs.append(Tab(contexts.enter_context(browser.new_context(**LAPTOP | options)), url))
             return tabs[-1]
 
         yield make
@@ -265,3 +271,30 @@ def new_tab(browser, server):
 @pytest.fixture
 def tab(new_tab):
     return new_tab()
+
+
+@pytest.fixture(scope="module")
+def _kept():
+    kept = {}
+    yield kept
+    if kept:
+        kept["tab"].page.context.close()
+
+
+@pytest.fixture
+def loaded_tab(browser, server, _kept):
+    """For sweeps with `visit`: tests in a row that give the same options share one loaded app."""
+
+    def get(**options):
+        if _kept.get("options") != options:
+            if _kept:
+                _kept["tab"].page.context.close()
+            context = browser.new_context(**LAPTOP | options, reduced_motion="reduce")
+            _kept.update(options=options, tab=Tab(context, server.url))
+        tab = _kept["tab"]
+        tab.page.keyboard.press("Escape")  # the last test may have left a pop-up open
+        tab.errors, tab.outside, tab.console = [], [], []
+        return tab
+
+    yield get
+    assert (_kept["tab"].errors, _kept["tab"].outside) == ([], [])

@@ -9,10 +9,13 @@ from attention_lab.viz.texts import glossary
 
 from .conftest import LECTURES, PATHS
 
-_WCAG_21_AA = {
-    "runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"],
-    "resultTypes": ["violations"],
+# All of WCAG 2.1 AA. The dark theme has the same markup, so only its colours are checked again.
+_RULES = {
+    "light": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"],
+    "dark": ["color-contrast", "link-in-text-block"],
 }
+_RUN_AXE = """async (runOnly) =>
+  (await axe.run({ runOnly, resultTypes: ["violations"], preload: false })).violations"""
 # The markup of Streamlit's own list of pages, which an app cannot change.
 _STREAMLITS = {"list", "listitem"}
 _IN_ITS_NAVIGATION = (
@@ -20,8 +23,10 @@ _IN_ITS_NAVIGATION = (
 )
 
 
-def faults(page):
-    found = Axe().run(page, options=_WCAG_21_AA).response["violations"]
+def faults(page, theme):
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    found = page.evaluate(_RUN_AXE, _RULES[theme])
     return [
         f"{rule['id']}: {node['html'][:160]}: {node['failureSummary']}"
         for rule in found
@@ -30,40 +35,47 @@ def faults(page):
     ]
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
 @pytest.mark.parametrize("name", PATHS)
-def test_axe_finds_no_fault_in_any_view(new_tab, name, theme):
-    tab = new_tab(color_scheme=theme, reduced_motion="reduce")
-    found = {view: faults(tab.visit(PATHS[name], view=view)) for view in find(name).views}
+def test_axe_finds_no_fault_in_any_view(loaded_tab, name):
+    tab = loaded_tab()
+    found = {view: faults(tab.visit(PATHS[name], view=view), "light") for view in find(name).views}
     assert {view: each for view, each in found.items() if each} == {}
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_axe_finds_no_fault_in_what_opens_nor_in_a_lecture(new_tab, theme):
-    tab = new_tab(color_scheme=theme, reduced_motion="reduce")
-    page = tab.open("attention", lang="zh", gloss=1, layer="nonsense")
+@pytest.mark.parametrize("name", PATHS)
+def test_nor_in_any_page_in_the_dark(loaded_tab, name):
+    assert faults(loaded_tab(color_scheme="dark").visit(PATHS[name]), "dark") == []
+
+
+@pytest.mark.parametrize("theme", ["dark", "light"])
+def test_axe_finds_no_fault_in_what_opens_nor_in_a_lecture(loaded_tab, theme):
+    tab = loaded_tab(color_scheme=theme)
+    page = tab.visit("attention", lang="zh", gloss=1, layer="nonsense")
     for summary in page.locator("[data-testid=stMain] summary").locator("visible=true").all():
         summary.click()
     tab.click("术语表")
-    assert faults(page) == []
+    assert faults(page, theme) == []
     page.keyboard.press("Escape")
     for lecture in LECTURES:
-        assert faults(tab.visit(**lecture)) == []
+        assert faults(tab.visit(**lecture), theme) == []
 
 
 _CONTROLS = "[data-testid=stMain] :is(input, textarea, summary, a, .lab button, .lab [tabindex])"
 _NOT_REACHED = """(all) => all.filter((control) => control.tabIndex >= 0 && !control.dataset.reached
   && !control.matches(":disabled, a:not([href])")
   && control.checkVisibility({ visibilityProperty: true })).map((control) => control.outerHTML)"""
-_NOTE_FOCUS = """addEventListener("focusin", ({ target }) => {
-  const hidden = target.closest(".lab") && !target.checkVisibility({ opacityProperty: true });
-  if (!hidden) target.dataset.reached = true;
-})"""
+_NOTE_FOCUS = """() => {
+  for (const control of document.querySelectorAll("[data-reached]")) delete control.dataset.reached;
+  addEventListener("focusin", ({ target }) => {
+    const hidden = target.closest(".lab") && !target.checkVisibility({ opacityProperty: true });
+    if (!hidden) target.dataset.reached = true;
+  });
+}"""
 
 
 @pytest.mark.parametrize("name", PATHS)
-def test_tab_reaches_every_control(tab, name):
-    page = tab.open(PATHS[name])
+def test_tab_reaches_every_control(loaded_tab, name):
+    page = loaded_tab(color_scheme="light").visit(PATHS[name])
     page.evaluate(_NOTE_FOCUS)
     page.get_by_role("button", name="Glossary").focus()
     last = page.get_by_test_id("stPageLink-NavLink").last
@@ -74,8 +86,9 @@ def test_tab_reaches_every_control(tab, name):
     assert page.locator(_CONTROLS).evaluate_all(_NOT_REACHED) == []
 
 
-def test_the_keyboard_opens_a_term_and_the_glossary(tab):
-    page = tab.open("attention")
+def test_the_keyboard_opens_a_term_and_the_glossary(loaded_tab):
+    tab = loaded_tab(color_scheme="light")
+    page = tab.visit("attention")
     for place in ".lab-say", ".stMarkdown":
         link = page.locator(f"{place} a[href^='#term-']").first
         _, meaning = glossary("en")[link.get_attribute("href").removeprefix("#term-")]
@@ -90,8 +103,9 @@ def test_the_keyboard_opens_a_term_and_the_glossary(tab):
     assert "#" not in page.url
 
 
-def test_a_slider_over_a_few_values_announces_the_value_and_not_its_place(tab):
-    slider = tab.open("inside-a-head", view="scale", d_k=1024).get_by_role("slider").first
+def test_a_slider_over_a_few_values_announces_the_value_and_not_its_place(loaded_tab):
+    tab = loaded_tab(color_scheme="light")
+    slider = tab.visit("inside-a-head", view="scale", d_k=1024).get_by_role("slider").first
     expect(slider).to_have_attribute("aria-valuenow", "1024")
     slider.press("ArrowLeft")
     expect(slider).to_have_attribute("aria-valuenow", "512")

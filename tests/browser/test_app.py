@@ -29,9 +29,8 @@ _OVERLAPS = """(labels) => labels.map((x) => x.getBoundingClientRect()).filter((
 
 
 @pytest.mark.parametrize("path", PATHS.values())
-def test_a_page_opens_in_chinese_with_its_figure_in_view(new_tab, path):
-    tab = new_tab(locale="zh-CN")
-    page = tab.open(path)
+def test_a_page_opens_in_chinese_with_its_figure_in_view(loaded_tab, path):
+    page = loaded_tab(locale="zh-CN").visit(path)
     expect(page.get_by_label("句子", exact=True)).to_be_visible()
     expect(page.locator("[class*=st-key-view-] .lab").first).to_be_in_viewport(ratio=0.9)
     expect(page.locator(".katex-error")).to_have_count(0)
@@ -44,14 +43,15 @@ _LABEL_LIGHTNESS = """(labels) => labels.map((label) => {
 
 
 @pytest.mark.parametrize("path", PATHS.values())
-def test_a_page_has_light_labels_in_the_dark(new_tab, path):
-    page = new_tab(color_scheme="dark").open(path, **({} if path else {"view": "map"}))
+def test_a_page_has_light_labels_in_the_dark(loaded_tab, path):
+    page = loaded_tab(color_scheme="dark").visit(path, **({} if path else {"view": "map"}))
     labels = page.locator(".xtick text, .ytick text, .lab-map .rows text, .lab-decoding th")
     assert min(labels.evaluate_all(_LABEL_LIGHTNESS)) > 200
 
 
-def test_a_rebuilt_view_keeps_the_keyboards_place(tab):
-    page = tab.open("heads", view="off")
+def test_a_rebuilt_view_keeps_the_keyboards_place(loaded_tab):
+    tab = loaded_tab()
+    page = tab.visit("heads", view="off")
     page.locator("[data-name='cross.0.0']").focus()
     for key in "ArrowDown", "ArrowRight", "Enter":
         page.keyboard.press(key)
@@ -78,21 +78,23 @@ def test_choices_survive_another_page_and_another_language(tab):
     expect(page.get_by_label("句子", exact=True)).to_have_value("I like tea.")
 
 
-def test_markup_and_special_tokens_stay_text(tab, bundled):
-    page = tab.open("attention", text=HOSTILE, target=HOSTILE, gloss=0)
+def test_markup_and_special_tokens_stay_text(loaded_tab, bundled):
+    tab = loaded_tab()
+    page = tab.visit("attention", text=HOSTILE, target=HOSTILE, gloss=0)
     cross = bundled.trace(HOSTILE, HOSTILE).attention["cross"]
     assert tab.head_labels() == (cross.rows, cross.columns)
     expect(page.locator(".lab-lines .key")).to_have_text(cross.columns)
     expect(tab.hover_cell(0, 0).first).to_contain_text("<s> →")
-    tab.open("embeddings", view="similar", words="<b>hi</b> $5 :smile: _a_")
+    tab.visit("embeddings", view="similar", words="<b>hi</b> $5 :smile: _a_")
     assert tab.labels("pairs")[1] == ["<b>hi</b>", "$5", ":smile:", "_a_"]
     expect(page.get_by_text("“<b>hi</b>” is not one token")).to_be_visible()
-    tab.open("embeddings", view="direction", along="<b>hi</b> $5 :smile: _a_")
+    tab.visit("embeddings", view="direction", along="<b>hi</b> $5 :smile: _a_")
     assert set(tab.ticks("direction", "y")) == {"<b>hi</b>", "$5", ":smile:", "_a_"}
 
 
-def test_no_labels_overlap_at_40_tokens(tab):
-    tab.open("attention", text="yesterday " * 39, kind="encoder")
+def test_no_labels_overlap_at_40_tokens(loaded_tab):
+    tab = loaded_tab()
+    tab.visit("attention", text="yesterday " * 39, kind="encoder")
     for side in "rows", "columns":
         labels = tab.page.locator(f".lab-map .{side} text")
         expect(labels).to_have_count(40)

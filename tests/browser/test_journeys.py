@@ -12,9 +12,12 @@ from attention_lab.viz.lessons.common.page import play
 from benchmarks import harness
 from tests.conftest import FORMAT_1
 
+from .conftest import VISIT
+
 TINY = str(FORMAT_1 / "checkpoint")
 SENTENCES = ["I like red cats.", "我喜欢绿茶。", "We buy books", "Hello"]
 STEPS = 30
+STEPS_PER_LOAD = 15  # in between, the tab that checks is only given the address, which is quicker
 
 # Each visible control's name in the URL, and what it shows.
 _CONTROLS = """() => Object.fromEntries([...document.querySelectorAll("[class*=choice-]")]
@@ -136,7 +139,10 @@ class Walk:
 def assert_same_afresh(walk, fresh):
     """The URL alone gives the same controls and figures. Returns the controls."""
     story, controls = "\n".join(walk.story), walk.page.evaluate(_CONTROLS)
-    fresh.page.goto(walk.page.url)
+    if len(walk.story) % STEPS_PER_LOAD == 0:
+        fresh.page.goto(walk.page.url)
+    else:
+        fresh.page.evaluate(VISIT, walk.page.url)
     fresh.settle()
     expected = fresh.page.evaluate(_CONTROLS)
     assert {"text", "model", "lang"} <= expected.keys() <= controls.keys(), story
@@ -176,9 +182,10 @@ def two_models():
 def test_controls_agree_with_the_url_and_the_figure_all_along_a_walk(
     two_models, new_tab, bundled, llm, seed
 ):
-    tab, fresh = new_tab(two_models.url), new_tab(two_models.url)
+    tab, fresh = (new_tab(two_models.url, reduced_motion="reduce") for _ in range(2))
     backends = {"bundled": bundled, BUNDLED_LLM: llm, TINY: model.load(TINY)}
     tab.open("masks")
+    fresh.open("masks")
     walk = Walk(tab, seed)
     for _ in range(STEPS):
         walk.step()

@@ -11,20 +11,19 @@ from .conftest import LECTURES, PATHS, PHONE, SIDEWAYS, thumbnail
 
 
 @pytest.fixture
-def phone(new_tab):
-    return new_tab(**PHONE, reduced_motion="reduce")
+def phone(loaded_tab):
+    return loaded_tab(**PHONE)
 
 
 @pytest.mark.parametrize("name", PATHS)
 def test_no_view_scrolls_sideways_or_logs_an_error(phone, name):
-    phone.open()
     wide = [v for v in find(name).views if phone.visit(PATHS[name], view=v).evaluate(SIDEWAYS)]
     assert (wide, phone.console) == ([], [])
 
 
 @pytest.mark.parametrize("lecture", LECTURES, ids=str)
 def test_no_stop_of_a_lecture_does_either(phone, lecture):
-    page, seen, wide = phone.open(**lecture), [], []
+    page, seen, wide = phone.visit(**lecture), [], []
     while page.url not in seen:
         seen.append(page.url)
         if page.evaluate(SIDEWAYS):
@@ -46,16 +45,16 @@ def test_no_stop_of_a_lecture_does_either(phone, lecture):
     ids=["figure", "control", "link"],
 )
 def test_the_first_tap_after_typing_counts_and_so_does_the_typing(phone, target, result):
-    page = phone.open("attention")
+    page = phone.visit("attention")
     page.get_by_label("Sentence", exact=True).fill("I have two cats.")
     page.locator(target).tap()
     phone.settle()
     assert "text=I+have+two+cats." in page.url and result in page.url
 
 
-def test_a_result_that_changes_off_the_screen_is_pointed_out(phone):
+def test_a_result_that_changes_off_the_screen_is_pointed_out(new_tab):
+    phone = new_tab(**PHONE | {"viewport": {"width": 390, "height": 300}})  # the keyboard is open
     page = phone.open("decode")
-    page.set_viewport_size({"width": 390, "height": 300})  # as with the keyboard open
     page.get_by_label("Sentence", exact=True).fill("Thank you.")
     page.keyboard.press("Enter")
     phone.settle()
@@ -67,7 +66,7 @@ def test_a_result_that_changes_off_the_screen_is_pointed_out(phone):
 
 
 def test_the_sidebar_closes_after_a_choice_and_its_bar_covers_nothing(phone):
-    page = phone.open("masks")
+    page = phone.visit("masks")
     page.get_by_test_id("stExpandSidebarButton").click()
     phone.go("positions")
     expect(page).to_have_url(re.compile("/positions"))

@@ -10,31 +10,37 @@ from benchmarks import harness
 from .conftest import PATHS, title
 
 
+@pytest.fixture
+def app(loaded_tab):
+    """For a test that needs no new session."""
+    return loaded_tab()
+
+
 def sentence(page):
     return page.get_by_label("Sentence", exact=True)
 
 
-def test_a_pop_up_keeps_its_text_after_escape_and_after_other_clicks(tab):
-    page = tab.open("masks")
-    tab.click("Encoder")
-    tab.click("Edit the batch")
+def test_a_pop_up_keeps_its_text_after_escape_and_after_other_clicks(app):
+    page = app.visit("masks")
+    app.click("Encoder")
+    app.click("Edit the batch")
     expect(page.get_by_role("button", name="Apply")).to_be_visible()
     page.get_by_label("The other sentences").fill("Hello.")
     page.keyboard.press("Escape")
     expect(page).to_have_url(re.compile("batch=Hello"))
-    tab.click("Cross")
-    tab.click("Edit the batch")
+    app.click("Cross")
+    app.click("Edit the batch")
     expect(page.get_by_label("The other sentences")).to_have_value("Hello.")
 
 
-def test_a_closed_pop_up_does_not_bring_back_a_value_that_back_undid(tab):
-    page = tab.open("decode")
-    tab.click("Head")
-    tab.choose("Layer", "0")
+def test_a_closed_pop_up_does_not_bring_back_a_value_that_back_undid(app):
+    page = app.visit("decode")
+    app.click("Head")
+    app.choose("Layer", "0")
     page.keyboard.press("Escape")
     page.go_back()
-    tab.settle()
-    tab.click("Sampling")
+    app.settle()
+    app.click("Sampling")
     assert page.url.endswith("/decode?method=sample")
 
 
@@ -52,16 +58,16 @@ def test_each_page_is_one_history_entry(tab):
 @pytest.mark.parametrize(
     ("path", "query", "name"), [("decode", {}, "step"), ("training", {"view": "replay"}, "frame")]
 )
-def test_a_step_chosen_in_the_browser_survives_another_language(tab, path, query, name):
-    page = tab.open(path, **query)
+def test_a_step_chosen_in_the_browser_survives_another_language(app, path, query, name):
+    page = app.visit(path, **query)
     page.locator(".lab-player input").fill("5")
-    tab.click("中文")
+    app.click("中文")
     expect(page.locator(f".lab[data-{name}]")).to_have_attribute(f"data-{name}", "5")
     assert f"{name}=5" in page.url and "lang=zh" in page.url
 
 
-def test_try_this_says_what_it_changed_and_shows_the_figure(tab):
-    page = tab.open("positions", text="Hello")
+def test_try_this_says_what_it_changed_and_shows_the_figure(app):
+    page = app.visit("positions", text="Hello")
     page.get_by_role("button", name="a small base").click()
     expect(page.get_by_role("alert")).to_have_text("Changed: Dimensions, d_model → 64 · Base → 100")
     expect(page.locator(".st-key-view-table")).to_be_in_viewport(ratio=0.9)
@@ -79,8 +85,8 @@ def test_the_theme_survives_a_reload_on_another_page(tab):
     expect(page.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
 
 
-def test_streamlits_own_words_are_chinese_or_hidden(tab):
-    page = tab.open("attention", lang="zh")
+def test_streamlits_own_words_are_chinese_or_hidden(app):
+    page = app.visit("attention", lang="zh")
     expect(page.locator("html")).to_have_attribute("lang", "zh")
     page.get_by_label("句子", exact=True).fill("你好")
     expect(page.get_by_text(re.compile("to apply")).locator("visible=true")).to_have_count(0)
@@ -100,21 +106,21 @@ def test_streamlits_own_words_are_chinese_or_hidden(tab):
 
 
 @pytest.mark.parametrize(("label", "name"), [("Sentence", "text"), ("Target sentence", "target")])
-def test_an_enter_that_confirms_a_candidate_submits_nothing(tab, label, name):
-    page = tab.open("attention")
+def test_an_enter_that_confirms_a_candidate_submits_nothing(app, label, name):
+    page = app.visit("attention")
     box = page.get_by_label(label, exact=True)
     box.fill("wo")
-    with tab.without_the_server():
+    with app.without_the_server():
         box.dispatch_event("compositionend")
         box.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile(f"{name}=wo"))
 
 
-def test_shift_enter_starts_a_new_line(tab):
-    page = tab.open("embeddings")
+def test_shift_enter_starts_a_new_line(app):
+    page = app.visit("embeddings")
     sentence(page).fill("Hello.")
-    with tab.without_the_server():
+    with app.without_the_server():
         page.keyboard.press("Shift+Enter")
         page.keyboard.type("Bye.")
     page.keyboard.press("Enter")
@@ -129,41 +135,41 @@ def test_a_lost_connection_is_told_in_chinese(new_tab):
     assert not re.search("[A-Za-z]", dialog.text_content()), dialog.text_content()
 
 
-def test_the_sidebar_and_the_breadcrumb_agree_and_the_course_is_in_view(tab):
-    page = tab.open("masks")
+def test_the_sidebar_and_the_breadcrumb_agree_and_the_course_is_in_view(app):
+    page = app.visit("masks")
     links = page.get_by_test_id("stSidebarNavLink")
     expect(links).to_have_text([title(name) for name in PATHS])
     expect(links.last).to_be_in_viewport(ratio=1)
     expect(page.locator(".lab-header > *")).to_have_text(["The Transformer", title("masks")])
 
 
-def test_the_gloss_switch_holds_on_every_page(tab):
-    page = tab.open("decode")
+def test_the_gloss_switch_holds_on_every_page(app):
+    page = app.visit("decode")
     expect(page.locator(".lab-gloss").first).to_be_visible()
-    tab.click("English meanings")
-    tab.go("attention")
+    app.click("English meanings")
+    app.go("attention")
     assert "gloss=0" in page.url
     expect(page.locator(".lab-gloss")).to_have_count(0)
 
 
-def test_a_sentence_typed_without_enter_is_kept_by_a_link_in_a_figure(tab):
-    page = tab.open(view="map")
+def test_a_sentence_typed_without_enter_is_kept_by_a_link_in_a_figure(app):
+    page = app.visit(view="map")
     sentence(page).fill("I like red tea.")
     page.locator("[data-link^=positions]").first.click()
-    tab.settle()
-    assert page.url == f"{tab.url}/positions?text=I+like+red+tea."
+    app.settle()
+    assert page.url == f"{app.url}/positions?text=I+like+red+tea."
 
 
-def test_a_candidate_of_the_old_sentence_is_not_forced_on_a_newly_typed_one(tab):
-    page = tab.open("decode")
+def test_a_candidate_of_the_old_sentence_is_not_forced_on_a_newly_typed_one(app):
+    page = app.visit("decode")
     candidate = page.locator(".lab-decoding tr:not(.chosen) button").first
     candidate.click()
     expect(page).to_have_url(re.compile("forced="))
-    tab.settle()
+    app.settle()
     sentence(page).fill("Good night.")
     candidate.evaluate("(button) => { document.activeElement.blur(); button.click(); }")
-    tab.settle()
-    assert page.url == f"{tab.url}/decode?text=Good+night."
+    app.settle()
+    assert page.url == f"{app.url}/decode?text=Good+night."
 
 
 def test_an_uploaded_list_survives_escape_and_a_reload(tab):

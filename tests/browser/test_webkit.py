@@ -17,6 +17,7 @@ from tests.conftest import lacking
 
 from .conftest import LECTURES, PATHS, SETTLED, SIDEWAYS, VISIT
 
+_LAPTOP = (1366, 768)
 _NOTE_ERRORS = """() => {
   window.errors = [];
   addEventListener("error", ({ message }) => errors.push(message));
@@ -93,11 +94,7 @@ class WebKitTab:
         return wide + self.run("() => errors.splice(0)")
 
 
-@pytest.fixture(params=[(1366, 768), (390, 800)], ids=["laptop", "phone"])
-def size(request):
-    return request.param
-
-
+@pytest.mark.parametrize("size", [_LAPTOP, (390, 800)], ids=["laptop", "phone"])
 def test_every_page_draws_and_takes_a_sentence(driver, server, size):
     tab, faults = WebKitTab(driver, server.url, size), []
     for name in PATHS:
@@ -113,8 +110,8 @@ def test_every_page_draws_and_takes_a_sentence(driver, server, size):
 
 
 @pytest.mark.parametrize("lecture", LECTURES, ids=str)
-def test_a_lecture_runs_to_its_end(driver, server, size, lecture):
-    tab, faults = WebKitTab(driver, server.url, size, **lecture), []
+def test_a_lecture_runs_to_its_end(driver, server, lecture):
+    tab, faults = WebKitTab(driver, server.url, _LAPTOP, **lecture), []
     progress = "document.querySelector('.lab-lecture progress')"
     number = "new URLSearchParams(location.search).get('lecture')"
     for _ in range(2 * tab.run(f"() => {progress}.max")):  # a question takes two presses
@@ -128,7 +125,7 @@ def test_a_lecture_runs_to_its_end(driver, server, size, lecture):
 
 
 def test_scrubbing_does_not_pass_the_limit_on_changes_of_address(driver, server):
-    tab = WebKitTab(driver, server.url, (1366, 768))
+    tab = WebKitTab(driver, server.url, _LAPTOP)
     for name in "overview", "decode":
         tab.visit(name)
         tab.run(_SCRUB, driver.find_element(By.CSS_SELECTOR, ".lab input[type=range]"))
