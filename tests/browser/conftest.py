@@ -132,7 +132,7 @@ class Tab:
 
         def received(data):
             message = ForwardMsg.FromString(data)
-            if message.HasField("new_session") and not message.new_session.fragment_ids_this_run:
+            if message.HasField("new_session") and not message.metadata.run.fragment_ids:
                 self._run = "begun"
             elif message.HasField("script_finished") and self._run == "begun":
                 is_whole = message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
