@@ -32,7 +32,11 @@ function whenApp(attribute, value, action) {
 }
 
 /** @param {() => void} action */
-export const afterEachRun = (action) => whenApp("data-test-script-state", "notRunning", action);
+export function afterEachRun(action) {
+  whenApp("data-test-script-state", "notRunning", action);
+  // The first run may have ended before this script arrived.
+  if (document.querySelector("[data-test-script-state=notRunning]")) action();
+}
 
 /** @param {{paths: string[], embedded: boolean}} settings */
 export function adaptStreamlit({ paths, embedded }) {
