@@ -106,6 +106,38 @@ def test_decoding_plays_and_keeps_its_step_when_the_head_changes(reader, bundled
     np.testing.assert_allclose(shown, cross.weights[0, 2, 1], atol=6e-3)
 
 
+@pytest.mark.parametrize("address", ["tokens?view=merges", "cache?view=fill", "modern?view=rope"])
+def test_a_film_plays_and_a_reload_finds_its_step(reader, address):
+    page = reader.page
+    visit(page, f"{address}&step=0")
+    caption = page.locator(":is(.lab-film, .lab-merges) > p")
+    first = caption.text_content()
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(caption).not_to_have_text(first)
+    page.get_by_role("slider", name="Step").fill("3")
+    page.wait_for_url("**step=3*")
+    third = caption.text_content()
+    page.reload()
+    settle(page)
+    expect(caption).to_have_text(third)
+
+
+def test_scrubbing_changes_the_address_less_often_than_webkit_allows(reader):
+    page = reader.page
+    visit(page, "decode?step=0")
+    page.get_by_role("slider", name="Step").evaluate("""(scrubber) => {
+      const replace = history.replaceState.bind(history);
+      window.writes = [];
+      history.replaceState = (...all) => { writes.push(Date.now()); replace(...all); };
+      for (let i = 1; i <= 300; i++) {
+        scrubber.value = i < 300 ? i % 2 : 2;
+        scrubber.dispatchEvent(new Event("input"));
+      }
+    }""")
+    page.wait_for_url("**step=2*")
+    assert np.all(np.diff(page.evaluate("writes")) > 100)
+
+
 def test_a_large_matrix_has_the_lessons_numbers(reader, bundled):
     lesson = pages.play("embeddings", bundled, {"text": SENTENCES[0]})
     values = lesson.drawings["vectors"].header["values"]

@@ -164,7 +164,7 @@ def test_masks_run_the_edited_batch_and_leak_when_switched_off(tab, bundled):
     assert tab.labels("mask-2")[1][short - 1 :] == ["</s>", *["<pad>"] * (long - short)]
     painted = tab.figure("mask-2").locator("canvas").evaluate(_OPACITIES)
     assert painted == ([255] * short + [0] * (long - short)) * long
-    tab.open("masks", text=TEXT, batch="Hello.", kind="encoder", view="leak", layer=1, head=1)
+    tab.visit("masks", text=TEXT, batch="Hello.", kind="encoder", view="leak", layer=1, head=1)
     tab.click("Padding mask")
     leaking = tracing.record(bundled, *batch, off=["padding_mask"])[1].attention["encoder"]
     assert_head_drawn(tab.figure("without"), leaking.weights[1, 1])
@@ -274,7 +274,7 @@ def test_training_shows_each_positions_loss_and_replays_the_real_run(tab, bundle
     page = tab.open("training", text=TEXT)
     tab.type("Target sentence", "我喜欢咖啡。")
     assert_allclose(tab.series("losses"), bundled.trace(TEXT, "我喜欢咖啡。").losses(), atol=1e-4)
-    tab.open("training", view="replay", gloss=0, watched=0, layer=2, head=0)
+    tab.visit("training", view="replay", gloss=0, watched=0, layer=2, head=0)
     last = bundled.history["snapshots"][-1]["sentences"][0]
     with tab.without_the_server():
         page.get_by_role("slider", name="Step").press("End")
@@ -337,3 +337,16 @@ def test_an_experiment_shows_the_real_model_before_and_after(tab, bundled):
     expect(page.locator(".lab-result").last).to_contain_text(
         bundled.generate(TEXT, off=["score_scale"]).text
     )
+
+
+def test_the_films_of_todays_models_play_without_the_server(tab):
+    for name, view in ("tokens", "merges"), ("cache", "fill"), ("modern", "rope"):
+        page = tab.visit(name, view=view, step=0)
+        caption = page.locator(":is(.lab-film, .lab-merges) > p")
+        first = caption.text_content()
+        with tab.without_the_server():
+            page.get_by_role("button", name="Play", exact=True).click()
+            expect(caption).not_to_have_text(first)
+            page.get_by_role("slider", name="Step").fill("2")
+        expect(page).to_have_url(re.compile("step=2"))
+    expect(page.locator(".lab-block li.changed")).to_have_count(2)

@@ -8,7 +8,7 @@
  * @property {{shapes: Record<string, number[]>}} facts
  * @property {Record<string, string[]>} tokens
  */
-/** @typedef {import("../common/main.js").Header & Partial<FlowHeader> & {shape?: number[], steps?: unknown[], frames?: unknown[]}} FigureHeader */
+/** @typedef {import("../common/main.js").Header & Partial<FlowHeader> & {shape?: number[], steps?: unknown[], frames?: unknown[], captions?: string[]}} FigureHeader */
 
 /** @type {Record<string, string[]>} */
 export const OWN_CHOICES = {
@@ -16,6 +16,7 @@ export const OWN_CHOICES = {
   decoding: ["step"],
   replay: ["frame"],
   film: ["step"],
+  merges: ["step"],
   flow: ["at", "speed", "open", "layer", "head", "token"],
 };
 
@@ -55,7 +56,7 @@ export function withOwnChoices(header, choices) {
   const counts = {
     layer: header.shape?.[0],
     head: header.shape?.[1],
-    step: (header.steps ?? header.frames)?.length,
+    step: (header.steps ?? header.frames ?? header.captions)?.length,
     frame: header.frames?.length,
   };
   const names = (OWN_CHOICES[header.view] ?? []).filter((name) => isIndex(choices[name], counts[name]));
