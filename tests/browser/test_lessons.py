@@ -34,8 +34,13 @@ _THUMBNAIL_REDS = """(slot, count) => {
 }"""
 
 
+@pytest.fixture
+def tab(loaded_tab):
+    return loaded_tab()
+
+
 def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled):
-    page = tab.open(view="map", gloss=0)
+    page = tab.visit(view="map", gloss=0)
     tab.type("Sentence", "I am a student")
     trace = bundled.trace("I am a student")
     cross, best = trace.attention["cross"], examples.bundled_measurements()["alignment"]
@@ -45,13 +50,14 @@ def test_the_first_page_translates_and_its_map_leads_to_the_lessons(tab, bundled
         "{} heads × {} × {}".format(*cross.weights.shape[1:])
     )
     tab.click("Masked self-attention")
+    expect(page).to_have_url(re.compile("kind="))
     url = urlsplit(page.url)
     assert url.path == "/attention"
-    assert dict(parse_qsl(url.query)) == {"text": "I am a student", "kind": "decoder"}
+    assert dict(parse_qsl(url.query)) == {"text": "I am a student", "kind": "decoder", "gloss": "0"}
 
 
 def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundled):
-    page = tab.open("attention", text=TEXT, gloss=0)
+    page = tab.visit("attention", text=TEXT, gloss=0)
     tab.click("Decoder")
     expect(page.locator(".lab-grid button")).to_have_count(
         math.prod(bundled.info.shapes["decoder"])
@@ -79,7 +85,7 @@ def test_attention_opens_a_clicked_head_and_hovers_without_the_server(tab, bundl
 
 
 def test_recurrence_and_attention_join_the_chosen_tokens_and_lead_to_that_head(tab, bundled):
-    page = tab.open("attention", view="why", text="我喜欢绿茶。", earlier=0)
+    page = tab.visit("attention", view="why", text="我喜欢绿茶。", earlier=0)
     tab.choose("To", "茶")
     encoder = bundled.trace("我喜欢绿茶。").attention["encoder"]
     later = next(i for i, label in enumerate(encoder.rows) if "茶" in label)
@@ -106,12 +112,12 @@ def test_each_views_figures_are_on_a_projectors_screen_and_fill_it(tab, name):
 
 
 def test_a_slider_over_steps_announces_its_value_and_not_its_place(tab):
-    page = tab.open("inside-a-head", view="scale", d_k=1024)
+    page = tab.visit("inside-a-head", view="scale", d_k=1024)
     expect(page.get_by_role("slider", name="d_k")).to_have_attribute("aria-valuetext", "1024")
 
 
 def test_a_supplied_target_sets_the_rows_and_is_kept_side_by_side(tab):
-    tab.open("attention", text="你好")
+    tab.visit("attention", text="你好")
     tab.type("Target sentence", "I am a student and you are not")
     rows, _ = tab.head_labels()
     assert len(rows) == 9 and rows[3] == "a → student"
@@ -120,11 +126,11 @@ def test_a_supplied_target_sets_the_rows_and_is_kept_side_by_side(tab):
 
 
 @pytest.mark.parametrize("route_answers", [True, False])
-def test_a_long_text_on_bert_fetches_the_clicked_head(tab, route_answers):
-    text = "the cat saw a dog and " * 15
+def test_a_long_text_on_bert_fetches_the_clicked_head(new_tab, route_answers):
+    tab, text = new_tab(), "the cat saw a dog and " * 15
     trace = hub_model(BERT).trace(text)
     weights = trace.attention["encoder"].weights
-    page = tab.open("attention", text=text, model=BERT)
+    page = tab.visit("attention", text=text, model=BERT)
     if not route_answers:
         page.route("**/api/weights/**", lambda route: route.fulfill(status=404))
     with page.expect_response("**/api/weights/*/7/3") as response:
@@ -138,7 +144,7 @@ def test_a_long_text_on_bert_fetches_the_clicked_head(tab, route_answers):
 
 
 def test_the_keyboard_opens_a_head_and_reads_its_cells(tab, bundled):
-    page = tab.open("attention", text=TEXT, layer=0, head=0)
+    page = tab.visit("attention", text=TEXT, layer=0, head=0)
     page.get_by_role("button", name="Download").focus()
     for key in "Tab", "ArrowRight", "ArrowDown", "ArrowDown", "Enter":
         page.keyboard.press(key)
@@ -153,7 +159,7 @@ def test_the_keyboard_opens_a_head_and_reads_its_cells(tab, bundled):
 
 
 def test_masks_run_the_edited_batch_and_leak_when_switched_off(tab, bundled):
-    page = tab.open("masks", text=TEXT, kind="encoder")
+    page = tab.visit("masks", text=TEXT, kind="encoder")
     tab.click("Edit the batch")
     page.get_by_label("The other sentences").fill("Hello.")
     page.keyboard.press("Control+Enter")
@@ -171,7 +177,7 @@ def test_masks_run_the_edited_batch_and_leak_when_switched_off(tab, bundled):
 
 
 def test_positions_follow_the_sliders_and_add_up_to_the_real_input(tab, bundled):
-    page = tab.open("positions", text=TEXT, length=8)
+    page = tab.visit("positions", text=TEXT, length=8)
     page.get_by_role("slider", name="Base").press("ArrowLeft")
     tab.settle()
     assert tab.values("table")[5, 8] == pytest.approx(
@@ -184,7 +190,7 @@ def test_positions_follow_the_sliders_and_add_up_to_the_real_input(tab, bundled)
 
 
 def test_embeddings_rank_a_typed_sum_and_the_expected_answer(tab, bundled):
-    page = tab.open("embeddings", gloss=0)
+    page = tab.visit("embeddings", gloss=0)
     tab.click("Word arithmetic")
     tab.type("Sum", "king - man + woman")
     tab.type("I expect", "queen")
@@ -202,7 +208,7 @@ def test_embeddings_rank_a_typed_sum_and_the_expected_answer(tab, bundled):
 
 
 def test_decoding_plays_without_the_server_and_goes_on_from_a_chosen_token(tab, bundled):
-    page = tab.open("decode", text=TEXT, gloss=0, layer=2, head=1, step=0)
+    page = tab.visit("decode", text=TEXT, gloss=0, layer=2, head=1, step=0)
     trace = bundled.trace(TEXT)
     with tab.without_the_server():
         page.get_by_role("button", name="Play").click()
@@ -238,7 +244,7 @@ def test_decoding_plays_without_the_server_and_goes_on_from_a_chosen_token(tab, 
 
 
 def test_inside_a_head_follows_the_chosen_query_and_the_typed_numbers(tab, bundled):
-    page = tab.open("inside-a-head", text=TEXT, kind="encoder", layer=1, head=4)
+    page = tab.visit("inside-a-head", text=TEXT, kind="encoder", layer=1, head=4)
     tab.choose("Query", "dog")
     encoder = bundled.trace(TEXT).attention["encoder"]
     row = encoder.rows.index("dog")
@@ -256,7 +262,7 @@ def test_inside_a_head_follows_the_chosen_query_and_the_typed_numbers(tab, bundl
 
 
 def test_layers_show_a_norm_that_adds_up_and_padding_moves_only_batch_norm(tab, bundled):
-    page = tab.open("layers", text=TEXT)
+    page = tab.visit("layers", text=TEXT)
     tab.click("Decoder")
     residual, update, total, *_, normed = tab.values("block")
     assert_allclose(normed, bundled.trace(TEXT).tensors["decoder.0.self.normed"][1], atol=SHOWN)
@@ -271,7 +277,7 @@ def test_layers_show_a_norm_that_adds_up_and_padding_moves_only_batch_norm(tab, 
 
 
 def test_training_shows_each_positions_loss_and_replays_the_real_run(tab, bundled):
-    page = tab.open("training", text=TEXT)
+    page = tab.visit("training", text=TEXT)
     tab.type("Target sentence", "我喜欢咖啡。")
     assert_allclose(tab.series("losses"), bundled.trace(TEXT, "我喜欢咖啡。").losses(), atol=1e-4)
     tab.visit("training", view="replay", gloss=0, watched=0, layer=2, head=0)
@@ -282,8 +288,9 @@ def test_training_shows_each_positions_loss_and_replays_the_real_run(tab, bundle
     assert_allclose(tab.values("replay"), last["cross"][2][0], atol=SHOWN)
 
 
-def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, new_tab, tmp_path):
-    page = tab.open("train-your-own")
+def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(new_tab, tmp_path):
+    tab = new_tab()
+    page = tab.visit("train-your-own")
     page.get_by_role("button", name="Start", exact=True).click()
     # The first job has to start its process.
     expect(page.get_by_text(re.compile(r"Step \d\d+ of"))).to_be_visible(timeout=120_000)
@@ -307,7 +314,7 @@ def test_a_trained_model_opens_in_other_pages_downloads_and_stays_private(tab, n
 
 
 def test_heads_are_sorted_by_a_score_and_switched_off_by_a_click(tab, bundled):
-    page = tab.open("heads", text=TEXT, gloss=0)
+    page = tab.visit("heads", text=TEXT, gloss=0)
     tab.choose("Pattern", "Next token")
     weights = bundled.trace(TEXT).attention["encoder"].weights
     scores = weights.diagonal(1, 2, 3).mean(axis=-1)
@@ -329,7 +336,7 @@ def test_heads_are_sorted_by_a_score_and_switched_off_by_a_click(tab, bundled):
 
 
 def test_an_experiment_shows_the_real_model_before_and_after(tab, bundled):
-    page = tab.open("experiments", text=TEXT, gloss=0, layer=2, head=1)
+    page = tab.visit("experiments", text=TEXT, gloss=0, layer=2, head=1)
     tab.click("Score size, √d_k")
     for name, off in ("before", []), ("after", ["score_scale"]):
         trace = bundled.trace(bundled.generate(TEXT), off=off)
