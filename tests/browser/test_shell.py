@@ -160,6 +160,14 @@ def test_a_sentence_typed_without_enter_is_kept_by_a_link_in_a_figure(app):
     assert page.url == f"{app.url}/positions?text=I+like+red+tea."
 
 
+def test_a_link_in_a_figure_keeps_the_choices_that_were_in_the_url(app):
+    page = app.visit(view="map", text="Hello", gloss=0, lang="zh")
+    page.locator("[data-link^=positions]").first.click()
+    app.settle()
+    assert page.url.startswith(f"{app.url}/positions?")
+    assert set(page.url.split("?")[1].split("&")) == {"text=Hello", "gloss=0", "lang=zh"}
+
+
 def test_a_candidate_of_the_old_sentence_is_not_forced_on_a_newly_typed_one(app):
     page = app.visit("decode")
     candidate = page.locator(".lab-decoding tr:not(.chosen) button").first

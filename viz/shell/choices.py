@@ -107,7 +107,9 @@ class Choices:
         self.page, self.arrived, self.lost = page, set(), []
         if went_through_history():  # then the URL is all that counts
             self._take(url, dropping=[name for owner, name in self._kept if owner in ("", page)])
-        elif not self._touched and not same_page:
+        elif self._touched:  # a control knows better than the URL, which a change of page empties
+            pass
+        elif not same_page:
             self._take(url)
         elif url != self._url and not browser_has_widgets():  # a drawn page's URL may lag behind
             self._take(url, dropping=self._url.keys() - {"lang"})
