@@ -136,7 +136,10 @@ def _reject_shell_choices(place: lecture.Place | None) -> list[str]:
         wrong.append("model")
     if visitors_choices.get("lecture") is not None and place is None:
         wrong.append("lecture")
+    given = [name for name in visitors_choices.arrived if visitors_choices.get(name) is not None]
     visitors_choices.correct(dict.fromkeys(wrong))
+    # What was chosen for a refused model goes with it.
+    wrong += sorted(n for n in given if n not in wrong and visitors_choices.get(n) is None)
     if place is None:
         visitors_choices.correct(dict.fromkeys(lecture.CHOICES))
     return wrong
