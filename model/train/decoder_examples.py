@@ -3,6 +3,7 @@
 It reads one run of tokens, so a translation is written as `<s> source </s> target </s>`.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from ..teacher_forcing import Batch, pad
 from ..text.tokenizer import END, START, PieceTokenizer
 from ..transformer import PAD
 from .pair_examples import PairExamples, batches_of_like_length
+
+_SUBJECTS = " I", " He", " She", " We", " They"
+_SYLLABLE = re.compile(" [A-Z][a-z]?|[a-z]{1,3}")  # the pieces that unknown names are cut into
 
 
 class Row(NamedTuple):
@@ -51,6 +55,16 @@ class DecoderExamples(PairExamples):
         self._pieces = np.unique(self._ids)
         self._words = np.intersect1d(list(tokenizer.whole_words()), self._pieces)
         self._and = tokenizer.piece_ids(" and") if tokenizer.has_piece(" and") else []
+        self._syllables = [
+            i for i in self._pieces.tolist() if _SYLLABLE.fullmatch(tokenizer.decode_piece(i))
+        ]
+        openers = np.array(
+            [self.tokens(i, 0)[0] if self.tokens(i, 0) else PAD for i in range(len(self))]
+        )
+        by_subject = (
+            np.flatnonzero(openers == tokenizer.piece_ids(each)[-1]) for each in _SUBJECTS
+        )
+        self._with_a_subject = [sentences for sentences in by_subject if len(sentences) > 1]
 
     def epoch_tokens(self) -> int:
         return round(2 * super().epoch_tokens() * (1 + self._repeats))
@@ -93,7 +107,8 @@ class DecoderExamples(PairExamples):
 
     def _name_twice(self, rng: np.random.Generator) -> Row:
         """Two different sentences, with the same made-up word in place of one piece of each."""
-        name = rng.choice(self._pieces, rng.integers(2, 5)).tolist()
+        among = self._syllables if self._syllables and rng.random() < 0.7 else self._pieces
+        name = [int(rng.choice(self._pieces)), *rng.choice(among, rng.integers(1, 6)).tolist()]
         first, second = self._two_sentences(rng)
         i, j = (rng.integers(max(1, len(each) - 1)) for each in (first, second))
         return row(
@@ -105,12 +120,12 @@ class DecoderExamples(PairExamples):
 
     def _no_repeat(self, rng: np.random.Generator) -> Row:
         """Two different sentences, or the model would take every second one for a repeat."""
-        if self._and and rng.random() < 0.4:
-            a, b = 2 * rng.integers(len(self) // 2, size=2)
-            first, second = self.tokens(a, 1), self.tokens(b, 2)  # no full stop; nor a capital
-            if first[0] in self._words and second[0] in self._words:
-                stop = self.tokens(b, 0)[-1]
-                return row(([*first, *self._and, *second], True), ([stop, END], True))
+        if self._and and self._with_a_subject and rng.random() < 0.6:
+            # "She opened the door." and "She smiled." give "She opened the door and smiled."
+            subject = rng.integers(len(self._with_a_subject))
+            a, b = rng.choice(self._with_a_subject[subject], 2)
+            joined = [*self.tokens(a, 1), *self._and, *self.tokens(b, 0)[1:], END]
+            return row((joined, True))
         first, second = self._two_sentences(rng)
         return row(([*first, *second, END], True))
 

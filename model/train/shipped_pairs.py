@@ -20,7 +20,7 @@ _FOLDER = BUNDLED_FOLDER.with_name("pairs")
 _SCORED = 200  # pairs that are not mixed in, and so can tell what is forgotten
 _LEAST_MIXED = 3000
 _LEAST_IN_AN_EPOCH = 70  # or a handful of terms would fill most of each batch
-_TERM_WEIGHT = 3  # a bare term is met once in an epoch, and a word in sentences several times
+_TERM_WEIGHT = 6  # a bare term is met once in an epoch, and a word in sentences several times
 _WORD = re.compile(r"[^\W\d_]+")
 
 
