@@ -157,6 +157,7 @@ def arrays(value):
             yield from arrays(each)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.sampled_from(ALL_VIEWS), st.data())
 def test_any_url_gives_a_page_and_a_url_that_needs_no_more_correcting(server, bundled, where, data):
@@ -175,6 +176,8 @@ def test_any_url_gives_a_page_and_a_url_that_needs_no_more_correcting(server, bu
         for numbers in arrays(screen.drawings):
             if view in ("softmax", "hand"):  # these two show masked scores
                 numbers = numbers[numbers != -np.inf]
+            if view in ("fill", "repeat"):  # these two leave cells or bars blank
+                numbers = numbers[~np.isnan(numbers)]
             assert np.isfinite(numbers).all()
         assert visitor.refresh().query == screen.query
 

@@ -111,7 +111,8 @@ def test_a_link_opens_with_all_its_parameters(server, link):
     with Visitor(server.port) as visitor:
         screen = visitor.open(page, **dict(parse_qsl(query)))
     assert not screen.failed and not screen.notices
-    assert screen.query == dict(parse_qsl(query))
+    sentence = {"text": screen.sentence} if "forced" in query else {}  # that the tokens belong to
+    assert screen.query == dict(parse_qsl(query)) | sentence
 
 
 def test_the_benchmarks_visit_the_views_that_there_are():

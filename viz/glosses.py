@@ -17,7 +17,8 @@ _KANA = re.compile("[\u3041-\u30fa]")  # then the text is Japanese, which the ta
 _BYTE_PART = r"\(\d/\d\)"  # as in 𠮷(1/4), a token that holds one of a character's four bytes
 RUN = re.compile(f"(?:[{_HAN}](?:{_BYTE_PART})?[，、。？！]?)+")  # of Chinese, within any text
 _UNKNOWN = "?"
-_CLOSING = [["的", after] for after in "。？！吗"]  # there 的 links nothing
+# Two particles mean something else where they close a sentence.
+_CLOSING, _ENDS = {"的": "[emphasis]", "了": "[done]/now"}, [[each] for each in "。？！吗"]
 _MOST_PIECES = 4  # of one word
 
 
@@ -61,8 +62,8 @@ def of_word_pieces(labels: Sequence[str]) -> dict[str, str]:
     while start < len(labels):
         runs = (labels[start : start + size] for size in range(_MOST_PIECES, 1, -1))
         run = next((each for each in runs if len(each) > 1 and _spells_a_word(each)), None)
-        if labels[start : start + 2] in _CLOSING:
-            found.setdefault(labels[start], set()).add("[emphasis]")
+        if labels[start] in _CLOSING and labels[start + 1 : start + 2] in _ENDS:
+            found.setdefault(labels[start], set()).add(_CLOSING[labels[start]])
             start += 1
             continue
         for place, label in enumerate(run or [labels[start]], start=1):

@@ -159,7 +159,7 @@ class _ToyRun:
             "rate": _RATES[self._recipe.architecture],
             "warmup": _WARMUP,
             "label_smoothing": self._recipe.label_smoothing,
-            "usual_tokens": max(len(self._tokenizer.encode(text)) + 1 for text in self._unseen),
+            "usual_tokens": max(len(self._tokenizer.encode(text)) + 2 for text in self._unseen),
         }
         network = copy.deepcopy(self.network).requires_grad_(False)
         return Progress(

@@ -11,7 +11,7 @@ from ..figures import charts, style
 from ..figures.film import Still, film
 from ..figures.matrix import matrix
 from .common import pickers
-from .common.decoder_only import on_a_decoder, prompt_and_output, text_alone
+from .common.decoder_only import offer_texts, on_a_decoder, prompt_and_output, text_alone
 from .common.elements import INPUT
 from .common.lesson import Lesson
 from .common.page import LessonPage
@@ -83,7 +83,7 @@ def fill(lesson: Lesson) -> None:
     lesson.say(t("one_of_many", layer=layer, head=head, **sizes), small=True)
     if first:
         lesson.say(t("last_rows", count=_MOST_ROWS), small=True)
-    lesson.reword(tries={"try_longer": {"text": "My sister bought a red car yesterday."}})
+    offer_texts(lesson, try_longer="My sister bought a red car yesterday.")
     ours = lesson.info.has("rotation")
     lesson.explain(
         r"K \leftarrow \begin{bmatrix} K \\ k_t \end{bmatrix}, \quad "

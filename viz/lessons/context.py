@@ -12,7 +12,7 @@ from ...model.text.tokens import Token
 from ..figures import charts, style
 from ..figures.style import Spec
 from .common import pickers
-from .common.decoder_only import on_a_decoder, prompt_and_output, text_alone
+from .common.decoder_only import offer_texts, on_a_decoder, prompt_and_output, text_alone
 from .common.lesson import Lesson
 from .common.page import LessonPage
 
@@ -45,11 +45,10 @@ def repeat(lesson: Lesson) -> None:
             lesson.say(t("nothing_repeats"))
         chance = float(lesson.info.predictions(trace.logits[-1]).max())
         lesson.say(t("goes_on", token=trace.following[-1].label, chance=chance), small=True)
-    lesson.reword(
-        tries={
-            "try_name": {"text": "Mr Blorvik is here. I saw Mr Blorvik."},
-            "try_no_repeat": {"text": "river seven green doctor piano cloud"},
-        }
+    offer_texts(
+        lesson,
+        try_name="Mr Dursley is here. I saw Mr Dursley.",
+        try_no_repeat="river seven green doctor piano cloud",
     )
     lesson.explain(r"\mathrm{loss}_t = -\log p(x_t \mid x_1 \ldots x_{t-1})", Trace.losses)
 
@@ -143,7 +142,7 @@ def chat(lesson: Lesson) -> None:
             )
     with lesson.answer():
         lesson.figure("next", _likeliest_next(lesson))
-    lesson.reword(tries={"try_whole": {"text": "I like green tea."}})
+    offer_texts(lesson, try_whole="I like green tea.")
     lesson.explain(
         r"p(\text{answer} \mid \text{template},\, \text{message})", *lesson.backend.code("stack")
     )

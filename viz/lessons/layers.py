@@ -77,7 +77,9 @@ def block(lesson: Lesson) -> None:
         lesson.reword(note="rms_note")
     lesson.reword(tries={"try_ffn": {"view": "ffn"}})
     formula = rf"{_block_formula(lesson)}, \qquad {_NORMS[lesson.info.norm]}"
-    lesson.explain(formula, *lesson.backend.code("layer"))
+    other = "Decoder" if stack == "encoder" else "Encoder"
+    code = lesson.backend.code("layer")
+    lesson.explain(formula, *[each for each in code if other not in each.__qualname__] or code)
 
 
 def _norm_steps(

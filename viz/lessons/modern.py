@@ -14,7 +14,7 @@ from ..figures.matrix import matrix
 from ..figures.turning import turning
 from .common import pickers
 from .common.course import BUNDLED, BUNDLED_LLM
-from .common.decoder_only import on_a_decoder, prompt_and_output, text_alone
+from .common.decoder_only import offer_texts, on_a_decoder, prompt_and_output, text_alone
 from .common.elements import INPUT
 from .common.lesson import Lesson
 from .common.page import LessonPage
@@ -104,7 +104,7 @@ def decoder(lesson: Lesson) -> None:
             height=490,
         )
         lesson.figure("causal", figure)
-    lesson.reword(tries={"try_longer": {"text": "My sister bought a red car."}})
+    offer_texts(lesson, try_longer="My sister bought a red car.")
     lesson.explain(
         r"p(y_t \mid x_1 \ldots x_m,\; y_1 \ldots y_{t-1})", *lesson.backend.code("layer")
     )

@@ -35,7 +35,7 @@ def merges(lesson: Lesson) -> None:
     t, tokenizer = lesson.t, lesson.backend.tokenizer
     if tokenizer.merge_rules is None:
         raise LabError("this tokenizer has no merges", "needs_merges")
-    source = lesson.source()
+    source = _tokenised(lesson)
     all_words = tokenizer.merge_rules.words(lesson.text)
     words = _first_words(all_words)
     done = byte_pairs.replay(words, tokenizer.merge_rules)
@@ -67,6 +67,12 @@ def merges(lesson: Lesson) -> None:
         }
     )
     lesson.explain(r"(a, b) \to ab \quad \text{for the pair of lowest rank}", byte_pairs.replay)
+
+
+def _tokenised(lesson: Lesson) -> tuple[int, ...]:
+    """As `lesson.source`, without its warnings about the output: no network runs here."""
+    lesson.recording.reads_sentence = True
+    return lesson.backend.tokenizer.encode(lesson.text, chat=False)
 
 
 def _first_words(words: list[list[int]]) -> list[list[int]]:
@@ -124,7 +130,7 @@ def learn(lesson: Lesson) -> None:
 
 def compare(lesson: Lesson) -> None:
     t, bundled = lesson.t, lesson.with_model(BUNDLED_LLM).backend
-    lesson.source()  # refuses a text that is empty or too long
+    _tokenised(lesson)
     cutters: dict[str, Cutter] = {
         t("bytes"): _into_bytes,
         t("few_merges", count=_FEW_MERGES): partial(_with_few_merges, bundled),

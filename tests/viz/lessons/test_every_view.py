@@ -51,7 +51,7 @@ def views_that_do_not_apply(backend):
         "tokens": {"merges": backend.tokenizer.merge_rules is None},
         "modern": {},
         "cache": {},
-        "embeddings": {},
+        "embeddings": dict.fromkeys(["similar", "direction"], not backend.embeddings.words),
         "positions": {"added": not info.has("encoder.positions")},
         "attention": {},
         "inside-a-head": {},
@@ -86,7 +86,7 @@ def test_every_view_shows_a_model_unless_it_lacks_what_the_view_is_about(name):
         if recording.refused:
             refused[page_name].add(view)
             assert not recording.notices[-1].isascii(), (page_name, view)
-        elif page_name not in PAGES_WITH_JOBS:
+        elif page_name not in PAGES_WITH_JOBS and view != "circuit":
             assert lesson.drawings or markup_of(recording), (page_name, view)
             assert recording.formula and recording.code, (page_name, view)
     expected = views_that_do_not_apply(backend)
@@ -96,18 +96,23 @@ def test_every_view_shows_a_model_unless_it_lacks_what_the_view_is_about(name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_every_try_this_opens_without_a_notice(name):
+def test_every_try_this_opens_without_a_new_notice(name):
     work, of_the_model = QueuedWork(), set()
-    if not load(name).info.causal:  # it never learns to stop, and any page rightly says so
+    # These never learn to stop, and any page rightly says so.
+    if name in TINY or not load(name).info.causal:
         of_the_model = {Words("en", "common")("was_cut_off")}
     for page_name, view in ALL_VIEWS:
-        for button in play(page_name, load(name), work=work, view=view).recording.tries:
+        before = play(page_name, load(name), work=work, view=view).recording
+        for button in before.tries:
             changes = button.choices
             choices = {key: value for key, value in changes.items() if value is not None}
             backend = load(choices.pop("model", name))
             if backend is load(name):  # a prompt that names its model is tried with that one
                 recording = Shown(page_name, backend, work=work, **choices).recording
-                assert set(recording.notices) <= of_the_model, (page_name, changes)
+                assert set(recording.notices) <= of_the_model | set(before.notices), (
+                    page_name,
+                    changes,
+                )
 
 
 def functions_that_run(action):

@@ -26,6 +26,13 @@ def prompt_and_output(lesson: Lesson) -> tuple[Ids, Ids]:
     return source, lesson.generate(source, new_tokens=new_tokens).ids
 
 
+def offer_texts(lesson: Lesson, **texts: str) -> None:
+    """Buttons to try, by their keys, for the texts that are not too long for this model."""
+    encode, too_long = lesson.backend.tokenizer.encode, lesson.info.is_unusually_long
+    fitting = {key: text for key, text in texts.items() if not too_long(len(encode(text)))}
+    lesson.reword(tries={key: {"text": text} for key, text in fitting.items()})
+
+
 def text_alone(lesson: Lesson, keep: tuple[str, ...] = ()) -> Trace:
     """One pass over the visitor's text, which needs a token to follow the first."""
     source = lesson.source()
