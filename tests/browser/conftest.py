@@ -25,6 +25,7 @@ _OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
 SETTLED = """() => (document.querySelector(".lab-lecture")
   || document.querySelector(".st-key-top textarea")
     && (document.querySelector("[data-testid=stPageLink]") || location.search.includes("embed=")))
+  && document.querySelector(".lab-off-screen") /* the shell's script has started */
   && document.querySelector("[data-test-script-state=notRunning]")
   && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
   && !document.querySelector("[data-loading], .stProgress")
