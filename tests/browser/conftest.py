@@ -120,6 +120,8 @@ class Tab:
         self.console = []
         self.page.on("console", lambda m: m.type == "error" and self.console.append(m.text))
         self.page.on("websocket", self._watch)
+        # What the previous document asked for is never answered.
+        self.page.on("domcontentloaded", lambda _: setattr(self, "_run", "ended"))
         self.page.add_init_script(_WATCH_TIMERS)
         self._socket, self._run = None, "ended"  # or "asked for", or "begun"
 
@@ -148,7 +150,6 @@ class Tab:
         route.abort()
 
     def open(self, path="", **query):
-        self._run = "ended"
         self.page.goto(f"{self.url}/{path}?{urlencode(query)}")
         return self.settle()
 
