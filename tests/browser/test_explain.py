@@ -37,11 +37,11 @@ def test_an_uploaded_list_is_scored_survives_a_reload_and_downloads(tab, bundled
     table = f'\ufeffid,text\r\n1,"{texts[0]}"\r\n2,{texts[1]}\r\n'.encode()
     file = {"name": "list.csv", "mimeType": "text/csv", "buffer": table}
     page.locator("input[type=file]").set_input_files(file)
-    expect(page.get_by_text("Mean of 2 sentences")).to_be_visible()
+    expect(page.locator("b", has_text="Mean of 2 sentences")).to_be_visible()
     page.keyboard.press("Escape")
     tab.settle()
     page.reload()
-    expect(page.get_by_text("Mean of 2 sentences")).to_be_visible()
+    expect(page.locator("b", has_text="Mean of 2 sentences")).to_be_visible()
     expect(page.get_by_text("From list.csv")).to_be_visible()
     saved = tab.download(page.get_by_role("link", name="Download CSV").first).decode("utf-8-sig")
     expected = model.head_scores([bundled.trace(text) for text in texts], "previous").loc[0, 0]

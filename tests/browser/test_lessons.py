@@ -150,8 +150,9 @@ def test_the_keyboard_opens_a_head_and_reads_its_cells(tab, bundled):
         page.keyboard.press(key)
     expect(page).to_have_url(re.compile("layer=1&head=2"))
     tab.settle()
-    for _ in range(3):  # past the grid's PNG and SVG
+    for _ in range(4):  # past the grid's PNG, SVG and Table
         page.keyboard.press("Tab")
+    expect(page.locator(".lab-map svg[tabindex]")).to_be_focused()
     for key in "ArrowDown", "ArrowDown", "ArrowRight", "ArrowRight":
         page.keyboard.press(key)
     weight = bundled.trace(TEXT).attention["cross"].weights[1, 2, 1, 2]
@@ -270,9 +271,9 @@ def test_layers_show_a_norm_that_adds_up_and_padding_moves_only_batch_norm(tab, 
     tab.click("LayerNorm or BatchNorm")
     page.get_by_role("slider", name="Extra padding").press("End")
     tab.settle()
-    layer, batch = (
-        page.locator(".lab-table").nth(n).locator("td").all_text_contents() for n in (0, 1)
-    )
+    tables = page.locator(".lab-table:not(.lab-numbers *)").all()
+    layer, batch = (table.locator("td").all_text_contents() for table in tables)
+    assert len(layer) == len(batch) == 6
     assert layer[::2] == layer[1::2] and batch[::2] != batch[1::2]
 
 
