@@ -279,7 +279,7 @@ def test_layers_show_a_norm_that_adds_up_and_padding_moves_only_batch_norm(tab, 
 
 def test_training_shows_each_positions_loss_and_replays_the_real_run(tab, bundled):
     page = tab.visit("training", text=TEXT)
-    tab.type("Target sentence", "我喜欢咖啡。")
+    tab.type("Right answer", "我喜欢咖啡。")
     assert_allclose(tab.series("losses"), bundled.trace(TEXT, "我喜欢咖啡。").losses(), atol=1e-4)
     tab.visit("training", view="replay", gloss=0, watched=0, layer=2, head=0)
     last = bundled.history["snapshots"][-1]["sentences"][0]
