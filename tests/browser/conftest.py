@@ -87,6 +87,11 @@ def title(page, language="en"):
     return table(language, page)["title"]
 
 
+def starts_training(url):
+    """A lecture's answer on that page trains a model, which a sweep need not wait for."""
+    return "/train-your-own" in url and "reveal=1" in url
+
+
 def thumbnail(layer, head):
     """A selector for that head's button in the grid."""
     return f".lab-grid button[data-layer='{layer}'][data-head='{head}']"

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from attention_lab.viz.lessons.common.page import find
 
-from .conftest import LECTURES, PATHS, PHONE, SIDEWAYS, thumbnail
+from .conftest import LECTURES, PATHS, PHONE, SIDEWAYS, starts_training, thumbnail
 
 
 @pytest.fixture
@@ -29,6 +29,8 @@ def test_no_stop_of_a_lecture_does_either(phone, lecture):
         if page.evaluate(SIDEWAYS):
             wide.append(page.url)
         page.keyboard.press("PageDown")
+        if starts_training(page.evaluate("location.href")):
+            page.get_by_test_id("stMain").get_by_role("button", name="Stop", exact=True).click()
         phone.settle()
     progress = page.locator(".lab-lecture progress")
     assert progress.get_attribute("value") == progress.get_attribute("max")

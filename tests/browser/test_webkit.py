@@ -15,7 +15,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from attention_lab.viz.lessons.common.page import find
 from tests.conftest import lacking
 
-from .conftest import LECTURES, PATHS, SETTLED, SIDEWAYS, VISIT
+from .conftest import LECTURES, PATHS, SETTLED, SIDEWAYS, VISIT, starts_training
 
 _LAPTOP = (1366, 768)
 _NOTE_ERRORS = """() => {
@@ -28,6 +28,12 @@ _NOTE_ERRORS = """() => {
 _IN_A_FRAME = """(address, width, height) => {
   const frame = Object.assign(document.createElement("iframe"), { src: address, width, height });
   document.body.replaceChildren(frame);
+}"""
+_PRESS_STOP = """() => {
+  const buttons = [...document.querySelectorAll("[data-testid=stMain] .stButton button")];
+  const stop = buttons.find((button) => button.innerText.trim() === "Stop");
+  stop?.click();
+  return stop;
 }"""
 # Moves a slider far more often than WebKit lets the address change.
 _SCRUB = """(slider) => {
@@ -117,6 +123,8 @@ def test_a_lecture_runs_to_its_end(driver, server, lecture):
     for _ in range(2 * tab.run(f"() => {progress}.max")):  # a question takes two presses
         driver.find_element(By.CSS_SELECTOR, "[data-lecture=on]").click()
         tab.wait(f"() => {progress}?.value === Number({number})")
+        if starts_training(tab.run("() => location.href")):
+            tab.wait(_PRESS_STOP)
         tab.wait(SETTLED)
         faults += tab.faults()
         if tab.run(f"() => {progress}.value === {progress}.max"):
