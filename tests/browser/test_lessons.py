@@ -34,6 +34,14 @@ _THUMBNAIL_REDS = """(slot, count) => {
 }"""
 
 
+def assert_output_without(page, backend, off):
+    """The lower line of the comparison is what the model writes with those parts off."""
+    output = backend.generate(TEXT, off=off)
+    written = output.ids[:-1] if output.finished else output.ids
+    shown = page.locator(".lab-comparison > :last-child .lab-token")
+    expect(shown).to_have_text(labels(backend.tokenizer.tokens(written)))
+
+
 @pytest.fixture
 def tab(loaded_tab):
     return loaded_tab()
@@ -328,7 +336,7 @@ def test_heads_are_sorted_by_a_score_and_switched_off_by_a_click(tab, bundled):
     for name in off:
         page.locator(f"[data-name='{name}']").click()
     expect(page.get_by_text(f"With {heads} switched off")).to_be_visible()
-    expect(page.locator(".lab-result").last).to_contain_text(bundled.generate(TEXT, off=off).text)
+    assert_output_without(page, bundled, off)
     tab.click(f"Measure all {3 * layers * heads} heads, one at a time")
     intact = bundled.generate(TEXT)
     before, after = (bundled.trace(intact, off=off).losses().mean() for off in ([], ["cross.2.1"]))
@@ -342,9 +350,7 @@ def test_an_experiment_shows_the_real_model_before_and_after(tab, bundled):
     for name, off in ("before", []), ("after", ["score_scale"]):
         trace = bundled.trace(bundled.generate(TEXT), off=off)
         assert_head_drawn(tab.figure(name), trace.attention["cross"].weights[2, 1])
-    expect(page.locator(".lab-result").last).to_contain_text(
-        bundled.generate(TEXT, off=["score_scale"]).text
-    )
+    assert_output_without(page, bundled, ["score_scale"])
 
 
 def test_the_films_of_todays_models_play_without_the_server(tab):
