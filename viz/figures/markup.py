@@ -108,7 +108,11 @@ def comparison(first: Output, *others: Output) -> Markup:
     for other in others:
         changed: set[int] = set()
         matcher = SequenceMatcher(None, first.labels, other.labels, autojunk=False)
-        for change, first_start, first_end, start, end in matcher.get_opcodes():
+        changes = matcher.get_opcodes()
+        if len(first.labels) == len(other.labels):  # then a token is compared with the one above it
+            pairs = enumerate(zip(first.labels, other.labels, strict=True))
+            changes = [("replace", i, i + 1, i, i + 1) for i, (a, b) in pairs if a != b]
+        for change, first_start, first_end, start, end in changes:
             if change != "equal":
                 changed_in_first.update(range(first_start, first_end))
                 changed.update(range(start, end))

@@ -16,7 +16,7 @@ from .common.elements import INPUT
 from .common.lesson import Lesson
 from .common.page import LessonPage
 
-_MOST_ROWS, _MOST_STEPS, _FEATURES = 20, 12, 10  # that a figure shows
+_MOST_ROWS, _MOST_STEPS, _FEATURES = 40, 12, 10  # that a figure shows
 _LONG_OUTPUT = 1000
 _LENGTHS = [2**power for power in range(7, 18)]
 _BYTES_FOR_A_NUMBER = 2
@@ -76,13 +76,13 @@ def fill(lesson: Lesson) -> None:
         }
         caption = t("prompt_read" if is_prompt else "one_more", rows=read, **words)
         stills.append(Still(caption, panels))
-    step = lesson.number("step", 0, len(stills) - 1, min(2, len(stills) - 1), reset_by=INPUT)
+    step = lesson.number("step", 0, len(stills) - 1, 0, reset_by=INPUT)
     lesson.figure("cache", film(stills, step, widths=(1.2, 1.2, 0.9), height=450))
     shape = CacheShape.of(lesson.info)
     sizes = {"tables": shape.layers * shape.kv_heads, "d_k": shape.d_k, "shown": _FEATURES}
     lesson.say(t("one_of_many", layer=layer, head=head, **sizes), small=True)
     if first:
-        lesson.say(t("last_rows", count=_MOST_ROWS), small=True)
+        lesson.say(t("last_rows", count=first), small=True)
     offer_texts(lesson, try_longer="My sister bought a red car yesterday.")
     ours = lesson.info.has("rotation")
     lesson.explain(

@@ -28,6 +28,10 @@ def repeat(lesson: Lesson) -> None:
     t, lesson = lesson.t, on_a_decoder(lesson)
     trace = text_alone(lesson)
     losses, repeated = trace.losses()[:-1], copying.could_be_copied(trace)
+    if not repeated.any():
+        _offer_a_repeat(lesson)
+    if not repeated.any() or losses[repeated].mean() >= losses[~repeated].mean():
+        lesson.reword(look="no_fall_look", note="", question="")
     groups = {t("first_time"): ~repeated, t("seen_before"): repeated}
     chart = charts.bars(
         [token.label for token in trace.target[1:]],
@@ -41,8 +45,6 @@ def repeat(lesson: Lesson) -> None:
         lesson.figure("losses", chart)
         if repeated.any():
             lesson.say(t("falls", new=losses[~repeated].mean(), old=losses[repeated].mean()))
-        else:
-            lesson.say(t("nothing_repeats"))
         chance = float(lesson.info.predictions(trace.logits[-1]).max())
         lesson.say(t("goes_on", token=trace.following[-1].label, chance=chance), small=True)
     offer_texts(
@@ -51,6 +53,12 @@ def repeat(lesson: Lesson) -> None:
         try_no_repeat="river seven green doctor piano cloud",
     )
     lesson.explain(r"\mathrm{loss}_t = -\log p(x_t \mid x_1 \ldots x_{t-1})", Trace.losses)
+
+
+def _offer_a_repeat(lesson: Lesson) -> None:
+    with lesson.row():
+        lesson.say(lesson.t("nothing_repeats"))
+        lesson.button(lesson.t("say_it_twice"), {"text": f"{lesson.text} {lesson.text}"})
 
 
 def circuit(lesson: Lesson) -> None:
@@ -65,6 +73,8 @@ def circuit(lesson: Lesson) -> None:
     heads = {"previous": found.previous, "induction": found.induction}
     trace = lesson.run(source, (), copying.head_names([h for kind in off for h in heads[kind]]))
     path = _path(trace)
+    if not path:
+        _offer_a_repeat(lesson)
     *columns, right = lesson.columns(1, 1, 0.75)
     for number, (kind, column) in enumerate(zip(_KINDS, columns, strict=True)):
         layer, head = heads[kind][0]
@@ -76,18 +86,20 @@ def circuit(lesson: Lesson) -> None:
             lesson.figure(kind, figure)
     with right, lesson.answer():
         chart = charts.bars(
-            [t(f"copied_{name}") for name in found.copied],
+            [t(f"copied_{name}", share=share) for name, share in found.copied.items()],
             {"": list(found.copied.values())},
             title=t("copied"),
             value_format=".0%",
             value_range=(0, 1.1),
+            numbers=False,
             highlight=list(found.copied).index(off[0] if off else "none") if len(off) < 2 else None,
             height=390,
         )
         lesson.figure("copied", chart)
-    _say_the_path(lesson, trace, found, path)
-    lists = {kind: ", ".join(f"{layer}.{head}" for layer, head in heads[kind]) for kind in _KINDS}
-    lesson.say(t("which_heads", lists=copying.LISTS, **lists), small=True)
+    if path:
+        _say_the_path(lesson, trace, found, path)
+    counts = {kind: len(heads[kind]) for kind in _KINDS}
+    lesson.say(t("which_heads", lists=copying.LISTS, **counts), small=True)
     lesson.reword(tries={f"try_{kind}": {f"no_{kind}": True} for kind in _KINDS})
     lesson.explain(r"A\; B\; \ldots\; A \;\longrightarrow\; B", copying.find_circuit)
 
@@ -105,9 +117,6 @@ def _path(trace: Trace) -> list[tuple[int, int]]:
 def _say_the_path(
     lesson: Lesson, trace: Trace, found: Circuit, path: list[tuple[int, int]]
 ) -> None:
-    if not path:
-        lesson.say(lesson.t("nothing_repeats"))
-        return
     seen, (last, b) = trace.attention["decoder"], path[1]
     sentence = lesson.t(
         "path",
@@ -128,18 +137,14 @@ def chat(lesson: Lesson) -> None:
         source, output = prompt_and_output(lesson)
         tokens = tokenizer.tokens(source + output, as_target=True)
         typed = _typed(source, tokenizer.encode(lesson.text, chat=False), tokens)
-        writers = [
-            t("by_model" if i >= len(source) else "by_you" if i in typed else "by_template")
-            for i in range(len(tokens))
-        ]
         with lesson.columns(1)[0]:
             lesson.say(t("with_template" if templated else "without_template"))
             lesson.chips(
                 [token.label for token in tokens],
-                writers,
                 faint=[i for i in range(len(source)) if i not in typed],
                 marked=range(len(source), len(tokens)),
             )
+    lesson.say(t("who_wrote"), small=True)
     with lesson.answer():
         lesson.figure("next", _likeliest_next(lesson))
     offer_texts(lesson, try_whole="I like green tea.")

@@ -83,7 +83,7 @@ def _beside_the_block(lesson: Lesson, *widths: float) -> list[Region]:
 
 def decoder(lesson: Lesson) -> None:
     t, lesson, translator = lesson.t, on_a_decoder(lesson), lesson.with_model(BUNDLED)
-    left, right = _beside_the_block(lesson, 1.9, 2.5)
+    left, right = _beside_the_block(lesson, 1.6, 2.9)
     source, output = prompt_and_output(lesson)
     seen = lesson.run(source, output).attention["decoder"]
     layer, head = best_head([modern_parts.prompt_corner(seen, len(source))])
@@ -101,6 +101,8 @@ def decoder(lesson: Lesson) -> None:
             head,
             title=t("corner_today", layer=layer, head=head),
             outlines=[corner],
+            text=False,
+            colour_bar=False,
             height=490,
         )
         lesson.figure("causal", figure)
@@ -131,7 +133,6 @@ def norm(lesson: Lesson) -> None:
             title=t("first_numbers", count=_FEATURES, total=len(x)),
             limit=3,
             digits=1,
-            colour_bar=False,
             height=270,
         )
         lesson.figure("norms", figure)
@@ -174,7 +175,7 @@ def rope(lesson: Lesson) -> None:
     with right, lesson.row():
         head = lesson.index("rope_head", t("head"), len(all_q), reset_by=("model",))
         names = {i: t("features", a=a, b=b) for i, (a, b) in enumerate(pairs)}
-        pair = list(pairs[lesson.select("pair", t("pair"), names, min(2, len(pairs) - 1))])
+        pair = list(pairs[lesson.select("pair", t("pair"), names, min(1, len(pairs) - 1))])
         gap = lesson.slider("gap", t("gap"), 0, 4, 2, 1)
     q, k = all_q[head], all_k[head]  # (positions, d_k)
     scores = q @ k.T
@@ -197,8 +198,14 @@ def rope(lesson: Lesson) -> None:
             text=False,
             height=350,
         )
-        values = {"query": query.label, "key": key.label, "score": scores[m, n]}
-        stills.append(Still(t("placed", m=m, n=n, **values), [arrows, table]))
+        values = {
+            "query": query.label,
+            "key": key.label,
+            "score": scores[m, n],
+            "first": scores[gap, 0],
+            "gap": gap,
+        }
+        stills.append(Still(t("moved_on" if n else "placed", m=m, n=n, **values), [arrows, table]))
     step = lesson.number("step", 0, len(stills) - 1, 1, reset_by=(*INPUT, "gap"))
     with right, lesson.answer():
         lesson.figure("turning", film(stills, step, widths=(1, 1.2), height=430))
@@ -220,7 +227,7 @@ def swiglu(lesson: Lesson) -> None:
     trace = text_alone(lesson, ("*.ffn.*",))
     with right:
         with lesson.row():
-            layer = _layer(lesson)
+            layer = _layer(lesson, lesson.info.shapes["decoder"][0] // 2)
             token = pickers.token(lesson, trace.attention["decoder"].columns, t("token"), default=2)
         parts = "gate", "up", "hidden"
         gate, up, hidden = (trace.tensors[f"decoder.{layer}.ffn.{name}"][token] for name in parts)
@@ -244,9 +251,9 @@ def swiglu(lesson: Lesson) -> None:
     )
 
 
-def _layer(lesson: Lesson) -> int:
+def _layer(lesson: Lesson, default: int) -> int:
     layers = lesson.info.shapes["decoder"][0]
-    return lesson.index("layer", lesson.t("layer"), layers, layers // 2, shared=True)
+    return lesson.index("layer", lesson.t("layer"), layers, default, shared=True)
 
 
 def groups(lesson: Lesson) -> None:
@@ -258,7 +265,8 @@ def groups(lesson: Lesson) -> None:
     seen = text_alone(lesson).attention["decoder"]
     with left:
         with lesson.row():
-            layer, last = _layer(lesson), len(seen.columns) - 1
+            variety = [len(set(row)) for row in seen.weights[:, :, -1].argmax(axis=-1).tolist()]
+            layer, last = _layer(lesson, int(np.argmax(variety))), len(seen.columns) - 1
         figure = matrix(
             seen.weights[layer, :, last],
             [t("head_in_group", head=head, group=head // size) for head in range(shape.heads)],

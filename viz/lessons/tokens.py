@@ -150,10 +150,13 @@ def compare(lesson: Lesson) -> None:
                 lesson.chips(labels[:_MOST_CHIPS] + ["…"] * (len(labels) > _MOST_CHIPS))
     with right:
         lesson.table([[t(name), text] for name, text in _SAMPLES.items()])
+        lesson.say(t("odd_counts"), small=True)
     costs = {name: [len(cut(text)) for text in _SAMPLES.values()] for name, cut in cutters.items()}
     samples = [t(name) for name in _SAMPLES]
+    chart = charts.bars(samples, costs, title=t("costs"), value_format=".0f", height=250)
+    for series in chart["data"]:
+        series["textposition"] = "outside"
     with lesson.answer():
-        chart = charts.bars(samples, costs, title=t("costs"), value_format=".0f", height=250)
         lesson.figure("costs", chart)
     lesson.reword(tries={f"try_{name}": {"text": _SAMPLES[name]} for name in ("digits", "code")})
     lesson.explain(r"\text{cost} \propto \text{number of tokens}", byte_pairs.replay)

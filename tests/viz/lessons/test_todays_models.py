@@ -1,5 +1,7 @@
 """The four lessons on today's models, against the networks themselves and worked examples."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose
 from attention_lab.model.analysis import cache_costs, copying, modern_parts
 from attention_lab.model.kv_cache import KVCache
 from attention_lab.model.progress import finish
+from attention_lab.viz.lessons.common.elements import Button
 from attention_lab.viz.texts import Words
 from tests.conftest import FULL_GPT2, SMOL, hub_model
 from tests.tiny_models import tiny_model, tiny_network
@@ -216,9 +219,18 @@ def test_switching_off_the_first_head_blinds_the_second(llm):
     assert on_the_path() > 0.5 > 2 * on_the_path(no_previous=True)
 
 
+def test_a_text_with_no_repeat_is_not_said_to_teach_and_can_be_said_twice(llm):
+    recording = Shown("context", llm, text="My students read books.").recording
+    (button,) = [each for each in recording.elements() if isinstance(each, Button)]
+    assert recording.note == "" and Shown("context", llm, **button.choices).recording.note
+
+
 def test_a_chat_shows_who_wrote_each_token():
-    backend = tiny_model("tiny chat Llama")
-    templated, bare = Shown("context", backend, view="chat", text="hi").chips()
-    assert "".join(label for label, by in templated if by == "you") == "hi"
-    assert "user:" in "".join(label for label, by in templated if by == "added")
-    assert [by for _, by in bare].count("added") == 2 and templated[-1][1] == "model"
+    markup = Shown("context", tiny_model("tiny chat Llama"), view="chat", text="hi").markup
+    templated, bare = (
+        re.findall(r'class="lab-chip ?(\w*)"><b[^>]*>(.*?)</b>', row)
+        for row in markup.split('class="lab-chips"')[1:]
+    )
+    assert "".join(label for look, label in templated if look == "") == "hi"
+    assert "user:" in "".join(label for look, label in templated if look == "faint")
+    assert [look for look, _ in bare].count("faint") == 2 and templated[-1][0] == "marked"
