@@ -11,7 +11,7 @@ from ..figures import explanations
 from ..figures.explanations import Colouring, Part
 from ..figures.matrix import matrix
 from ..figures.spreadsheet import as_csv, head_rows
-from .common import prediction_picker
+from .common import comparisons, examples, prediction_picker
 from .common.lesson import Lesson
 from .common.page import LessonPage
 from .common.prediction_picker import Prediction, labels_of, signed, what_the_colours_mean
@@ -164,8 +164,19 @@ def _largest_parts(lesson: Lesson, found: direct.Direct) -> list[Part]:
     return largest
 
 
+def _opening_sentence(lesson: Lesson) -> str | None:
+    """A model that fills in gaps has nothing to explain until its sentence has one."""
+    mask, info = lesson.backend.tokenizer.mask_token, lesson.info
+    if sentence := prediction_picker.example(lesson.backend).get("sentence"):
+        return sentence
+    has_gap = mask and mask.label in examples.sentences(lesson.backend)[0]
+    if mask and not has_gap and info.predicts and not info.generates:
+        return comparisons.english_example("later_word").format(mask=mask.label)
+    return None
+
+
 PAGE = LessonPage(
     views={"words": which_words, "heads": which_heads, "cause": is_it_the_cause},
     more=("heads", "cause"),
-    opens_with=lambda lesson: prediction_picker.example(lesson.backend).get("sentence"),
+    opens_with=_opening_sentence,
 )
