@@ -62,7 +62,10 @@ def test_an_output_at_the_length_limit_is_shown_as_cut_off(bundled):
 
 @pytest.mark.parametrize(
     ("name", "choices"),
-    [(T5, {"text": "我喜欢绿茶。"}), (SMOL, {"text": "What is the capital of France?", "chat": 0})],
+    [
+        (T5, {"text": "我喜欢绿茶。", "chat": 0}),
+        (SMOL, {"text": "What is the capital of France?", "chat": 0}),
+    ],
 )
 def test_a_model_that_ends_at_once_says_so(name, choices):
     assert "ended at once" in Shown("decode", hub_model(name), **choices).results()[0]
