@@ -45,7 +45,8 @@ _LABEL_LIGHTNESS = """(labels) => labels.map((label) => {
 @pytest.mark.parametrize("path", PATHS.values())
 def test_a_page_has_light_labels_in_the_dark(loaded_tab, path):
     page = loaded_tab(color_scheme="dark").visit(path, **({} if path else {"view": "map"}))
-    labels = page.locator(".xtick text, .ytick text, .lab-map .rows text, .lab-decoding th")
+    in_figures = ".xtick text, .ytick text, .lab-map .rows text, .lab-decoding th"
+    labels = page.locator(".lab-chip b" if path == "tokens" else in_figures)
     assert min(labels.evaluate_all(_LABEL_LIGHTNESS)) > 200
 
 

@@ -12,7 +12,10 @@ from .conftest import LECTURES, PATHS, PHONE, SIDEWAYS, starts_training, thumbna
 
 @pytest.fixture
 def phone(loaded_tab):
-    return loaded_tab(**PHONE)
+    tab = loaded_tab(**PHONE)
+    if tab.page.url == "about:blank":
+        tab.open()  # on any other path, Streamlit logs two 404s while it looks for its server
+    return tab
 
 
 @pytest.mark.parametrize("name", PATHS)
