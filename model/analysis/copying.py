@@ -17,7 +17,9 @@ from ..progress import Slices
 from ..trace import Trace
 from .heads import head_scores
 
-LISTS, WORDS_IN_A_LIST = 12, 10
+WORDS = 120  # in all the lists together
+# Long lists tell heads apart better, but a model that has read only sentences needs short ones.
+_SHORT_LIST, _LONG_LIST = 10, 30
 _STRONG = 0.5  # a head with this score gives at least half of its weight to that one token
 
 Head = tuple[int, int]  # layer, head
@@ -45,13 +47,15 @@ def repeated_lists(backend: Backend) -> list[Ids]:
     tokenizer = backend.tokenizer
     spellings = ((i, tokenizer.spelling(i)) for i in range(backend.info.vocab_size))
     words = [i for i, s in spellings if isinstance(s, bytes) and s[:1] == b" " and s[1:].isalpha()]
-    if len(words) < WORDS_IN_A_LIST:
+    info = backend.info
+    length = _SHORT_LIST if info.usual_tokens or info.max_tokens <= 2 * _LONG_LIST else _LONG_LIST
+    if len(words) < length:
         raise LabError("this model has too few whole words", "needs_words")
     opening = tokenizer.encode("a", chat=False)[:-1]  # any start token
     rng = np.random.default_rng(0)
     return [
-        opening + 2 * tuple(rng.choice(words, WORDS_IN_A_LIST, replace=False).tolist())
-        for _ in range(LISTS)
+        opening + 2 * tuple(rng.choice(words, length, replace=False).tolist())
+        for _ in range(WORDS // length)
     ]
 
 
@@ -59,7 +63,7 @@ def find_circuit(backend: Backend) -> Slices[Circuit]:
     """Finds both kinds of head by where they look, and then tests them by switching them off."""
     lists = repeated_lists(backend)
     yield 0.0
-    intact = record(backend, lists, [()] * LISTS, keep=())
+    intact = record(backend, lists, [()] * len(lists), keep=())
     maps = [trace.attention["decoder"] for trace in intact]
     induction = _strongest(head_scores(maps, "induction"))
     earlier_layers = max(1, induction[0][0])  # a head can only read what came before its layer
@@ -67,7 +71,7 @@ def find_circuit(backend: Backend) -> Slices[Circuit]:
     copied = {"none": _share_copied(intact)}
     for kind, heads in ("previous", previous), ("induction", induction):
         yield len(copied) / 3
-        traces = record(backend, lists, [()] * LISTS, off=head_names(heads), keep=())
+        traces = record(backend, lists, [()] * len(lists), off=head_names(heads), keep=())
         copied[kind] = _share_copied(traces)
     return Circuit(previous, induction, copied)
 

@@ -66,7 +66,7 @@ def circuit(lesson: Lesson) -> None:
     with lesson.row():
         off = [kind for kind in _KINDS if lesson.toggle(f"no_{kind}", t(f"{kind}_off"))]
     source = tuple(token.id for token in text_alone(lesson).target)
-    tokens = 2 * copying.LISTS * copying.WORDS_IN_A_LIST
+    tokens = 2 * copying.WORDS
     found = lesson.job(copying.find_circuit, lesson.backend, passes=3, tokens=tokens)
     if found is None:
         return
@@ -99,7 +99,7 @@ def circuit(lesson: Lesson) -> None:
     if path:
         _say_the_path(lesson, trace, found, path)
     counts = {kind: len(heads[kind]) for kind in _KINDS}
-    lesson.say(t("which_heads", lists=copying.LISTS, **counts), small=True)
+    lesson.say(t("which_heads", words=copying.WORDS, **counts), small=True)
     lesson.reword(tries={f"try_{kind}": {f"no_{kind}": True} for kind in _KINDS})
     lesson.explain(r"A\; B\; \ldots\; A \;\longrightarrow\; B", copying.find_circuit)
 

@@ -37,7 +37,11 @@ def tokens(lesson: Lesson) -> None:
         lesson.chips(labels, ids, faint=[i for i, piece in enumerate(pieces) if piece.special])
         lesson.figure("vectors", figure)
     if _knows_english(lesson.backend.embeddings):
-        lesson.reword(tries={"try_rare": {"text": "Photosynthesis is unbelievable 🙂"}})
+        rare = "Photosynthesis is unbelievable"
+        if lesson.can_spell(lesson.backend.tokenizer.encode("🙂")):
+            lesson.reword(tries={"try_rare": {"text": f"{rare} 🙂"}})
+        else:
+            lesson.reword(tries={"try_rare_words": {"text": rare}})
     code = lesson.backend.code("stack")[:1]
     lesson.explain(
         r"x_i = E[\mathrm{id}_i], \qquad E \in \mathbb{R}^{|V| \times d_{\mathrm{model}}}", *code

@@ -114,11 +114,14 @@ class Lesson(Recorder):
         """The ids of `text`, or else of the visitor's sentence."""
         self.recording.reads_sentence = True
         source = self.backend.tokenizer.encode(self.text if text is None else text, chat=self.chat)
-        if _UNKNOWN.intersection(map(self.backend.tokenizer.label, set(source))):
+        if not self.can_spell(source):
             self.notice(self.t("unknown_characters"))
         if self.info.is_unusually_long(len(source)):
             self.notice(self.t("unusually_long", count=len(source), usual=self.info.usual_tokens))
         return source
+
+    def can_spell(self, ids: Ids) -> bool:
+        return _UNKNOWN.isdisjoint(map(self.backend.tokenizer.label, set(ids)))
 
     def ids(self, target: str = "", text: str | None = None) -> tuple[Ids, Ids]:
         """The source and the output: `target` if there is one, or else the model's translation."""
