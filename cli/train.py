@@ -265,9 +265,8 @@ def _config(
         return kind(args.vocab_size or _PIECES, dropout=dropout, **sizes)
     config = earlier.network.config
     if args.decoder and isinstance(config, Config):  # new layers over the same embedding table
-        config = dataclasses.replace(
-            ModernConfig(config.vocab_size), **sizes | {"d_model": config.d_model}
-        )
+        sizes["d_model"] = config.d_model
+        config = ModernConfig(config.vocab_size, **sizes)
     for name, size in asked.items():
         if size != getattr(config, name):
             raise ValueError(f"--from keeps the model's {name}, which is {getattr(config, name)}")

@@ -19,7 +19,7 @@ def strongest_far_link(attention: AttentionMap) -> tuple[int, int]:
     for wish in wishes:
         if (candidates & wish).any():
             candidates &= wish
-    distance: np.ndarray = later - earlier
+    distance = np.asarray(later - earlier)
     candidates &= 4 * distance >= 3 * distance[candidates].max()
     strongest = np.where(candidates, attention.weights.max(axis=(0, 1)), -1).argmax()
     return int(earlier.flat[strongest]), int(later.flat[strongest])
