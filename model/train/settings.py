@@ -73,7 +73,9 @@ def plan_for_pairs(
     if mixed:  # with old pairs among them, a few new ones can be repeated until they are learnt
         tokens = max(tokens, min(25 * epoch_tokens, 1_000_000))
     steps = settings.steps or max(500 if from_noise else 100, tokens // batch_tokens)
-    peak = (3e-3 if decoder else 1.5e-3) if from_noise else (3.5e-4 if mixed else 5e-4)
+    peak = (3e-3 if decoder else 1.5e-3) if from_noise else 5e-4
+    if mixed:  # what is forgotten grows with the rate times the root of the number of steps
+        peak = min(3.5e-4, max(2.2e-4, 4e-3 / math.sqrt(steps)))
     return Plan(steps, batch_tokens, settings.rate or _rate(peak, batch_tokens))
 
 

@@ -75,7 +75,7 @@ def circuit(lesson: Lesson) -> None:
     path = _path(trace)
     if not path:
         _offer_a_repeat(lesson)
-    *columns, right = lesson.columns(1, 1, 0.75)
+    *columns, right = lesson.columns(1, 1, 0.8)
     for number, (kind, column) in enumerate(zip(_KINDS, columns, strict=True)):
         layer, head = heads[kind][0]
         title = t(f"{kind}_head", layer=layer, head=head) + (t("is_off") if kind in off else "")
@@ -92,6 +92,7 @@ def circuit(lesson: Lesson) -> None:
             value_format=".0%",
             value_range=(0, 1.1),
             numbers=False,
+            sideways=True,
             highlight=list(found.copied).index(off[0] if off else "none") if len(off) < 2 else None,
             height=390,
         )
