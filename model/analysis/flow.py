@@ -22,7 +22,7 @@ VECTORS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
+class PredictedStep:
     """The likeliest answers at one position."""
 
     position: int
@@ -32,7 +32,7 @@ class Prediction:
     log_totals: np.ndarray  # log Σ exp(logit / T) over the whole vocabulary, for each temperature
 
 
-def predictions(trace: Trace, positions: list[int]) -> list[Prediction]:
+def predictions(trace: Trace, positions: list[int]) -> list[PredictedStep]:
     """A candidate's probability at temperature T is exp(logit / T − log_total)."""
     found = []
     coldness = 1 / np.array(TEMPERATURES, np.float32)[:, None]
@@ -46,7 +46,7 @@ def predictions(trace: Trace, positions: list[int]) -> list[Prediction]:
             ids[-1] = chosen
         # Terms under e⁻⁶⁰ add nothing, and the smallest floats are slow to compute.
         totals = np.exp(np.maximum(logits * coldness, -60)).sum(axis=-1)
-        found.append(Prediction(position, ids, chosen, logits[ids], np.log(totals)))
+        found.append(PredictedStep(position, ids, chosen, logits[ids], np.log(totals)))
     return found
 
 

@@ -34,7 +34,7 @@ _COPYING_POINTS = 60
 _LOSS_POINTS = 400  # in one run's curve
 
 
-class Task(Protocol):
+class TrainingTask(Protocol):
     """What a model is trained to do: to translate pairs, or to continue plain text."""
 
     plan: Plan
@@ -66,7 +66,7 @@ class TrainingLoop:
     """`notes` are those of a run that has just begun, or of the saved run that goes on."""
 
     def __init__(
-        self, model: Checkpoint, task: Task, settings: Settings, notes: Notes, out: Path
+        self, model: Checkpoint, task: TrainingTask, settings: Settings, notes: Notes, out: Path
     ) -> None:
         self.model, self.task, self.settings, self.notes = model, task, settings, notes
         self.out, self.plan, self.network = out, task.plan, model.network

@@ -34,7 +34,7 @@ def suit(earlier: Checkpoint, data: Data) -> bool:
 def mixed_in(data: Data, dev: Pairs, seed: int) -> tuple[Data, Pairs]:
     """The data with shipped pairs added, and other shipped pairs to score the model on.
 
-    An epoch has as many shipped pairs as new ones, drawn afresh from thousands. One that shares a
+    An epoch has at least as many shipped pairs as new, drawn afresh from thousands. One that shares a
     sentence with a new pair would contradict it, and with a dev pair would give it away.
     """
     taken = {_bare(sentence) for pair in (*data.pairs, *dev) for sentence in pair}

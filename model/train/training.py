@@ -19,7 +19,7 @@ from ..store.checkpoint import Checkpoint, NetworkConfig
 from ..store.schemas import History
 from . import initial_model, resume, shipped_pairs, text_task, translation_task
 from .evaluation import in_brief
-from .loop import Report, Task, TrainingLoop
+from .loop import Report, TrainingLoop, TrainingTask
 from .optimiser import has_bfloat16
 from .settings import Data, Pairs, Settings, Texts
 from .text_task import TextTask
@@ -157,7 +157,7 @@ class _Run:
     def loop(
         self,
         model: Checkpoint,
-        task: Task,
+        task: TrainingTask,
         report: Report,
         holds_out: bool = True,
         mixes: bool = False,
