@@ -34,8 +34,8 @@ def suit(earlier: Checkpoint, data: Data) -> bool:
 def mixed_in(data: Data, dev: Pairs, seed: int) -> tuple[Data, Pairs]:
     """The data with shipped pairs added, and other shipped pairs to score the model on.
 
-    An epoch has at least as many shipped pairs as new, drawn afresh from thousands. One that shares a
-    sentence with a new pair would contradict it, and with a dev pair would give it away.
+    An epoch has at least as many shipped pairs as new, drawn afresh from thousands. One that shares
+    a sentence with a new pair would contradict it, and with a dev pair would give it away.
     """
     taken = {_bare(sentence) for pair in (*data.pairs, *dev) for sentence in pair}
     shipped = [pair for pair in _shipped() if taken.isdisjoint(map(_bare, pair))]
