@@ -127,6 +127,7 @@ def which_heads(lesson: Lesson) -> None:
         lesson.reword(look="not_linear_look", note="not_linear_note", question="")
         lesson.say(t("not_linear"))
         lesson.button(t("patch_instead"), {"view": "cause", "by": "head"})
+        lesson.explain("", direct.direct_attribution)  # the code that found it so
         return
     lesson.reword(tries={"try_words": {"view": "words"}, **_FOLLOW_THE_WORD})
     head = prediction_picker.clicked_head(lesson, found.heads)
