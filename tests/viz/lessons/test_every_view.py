@@ -75,7 +75,15 @@ def views_that_do_not_apply(backend):
     return {name: {view for view in views if views[view]} for name, views in lacks.items()}
 
 
-@pytest.mark.parametrize("name", MODELS)
+def quick_on(quick, names):
+    """The names as parameters, of which all but those in `quick` wait for --slow."""
+    return [n if n in quick else pytest.param(n, marks=pytest.mark.slow) for n in names]
+
+
+ONE_OF_EACH_KIND = [BUNDLED, BUNDLED_LLM, "toy", "tiny GPT-2", "tiny BERT", "tiny T5"]
+
+
+@pytest.mark.parametrize("name", quick_on(ONE_OF_EACH_KIND, MODELS))
 def test_every_view_shows_a_model_unless_it_lacks_what_the_view_is_about(name):
     backend, work = load(name), QueuedWork()
     refused = {page_name: set() for page_name in PAGES}
@@ -95,7 +103,7 @@ def test_every_view_shows_a_model_unless_it_lacks_what_the_view_is_about(name):
         assert refused[page_name] < page.find(page_name).views.keys(), page_name
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", quick_on([BUNDLED], MODELS))
 def test_every_try_this_opens_without_a_new_notice(name):
     work, of_the_model = QueuedWork(), set()
     # These never learn to stop, and any page rightly says so.
@@ -136,7 +144,7 @@ WITH_OWN_CODE = [
 
 
 @pytest.mark.parametrize("page_name", PAGES)
-@pytest.mark.parametrize("name", WITH_OWN_CODE)
+@pytest.mark.parametrize("name", quick_on([BUNDLED], WITH_OWN_CODE))
 def test_the_code_that_a_view_shows_has_run_for_it(name, page_name):
     for view in page.find(page_name).views:
         assert_code_ran(page_name, load(name), view=view)
