@@ -56,7 +56,8 @@ def test_every_view_draws_a_hub_model_or_says_why_not(visitor, name):
         assert not screen.failed and screen.query["model"] == name, (page, view)
         assert screen.drawings or screen.notices or view == "failures", (page, view)
         drawn |= set() if screen.notices else {page}
-    assert drawn >= set(PAGES) - {"experiments"}
+    of_decoders = {"modern", "cache", "context"} if hub_model(name).info.has_encoder else set()
+    assert drawn >= set(PAGES) - {"experiments"} - of_decoders
 
 
 @pytest.mark.slow
