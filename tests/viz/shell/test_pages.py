@@ -197,7 +197,8 @@ def test_every_link_in_the_docs_opens_without_a_notice(server):
     for page, query in links:
         expected = dict(parse_qsl(query))
         if "lecture" in expected:  # such a link gains the choices of its stop
-            expected.update(STOPS[int(expected["lecture"]) - 1].choices)
+            its_stops = stops.read(stops.TOPICS.get(expected.get("topic"), stops.BUILT_IN))
+            expected.update(its_stops[int(expected["lecture"]) - 1].choices)
         with Visitor(server.port) as visitor:
             screen = visitor.open(page, **dict(parse_qsl(query)))
             assert not screen.notices and screen.query == expected, (page, query)
