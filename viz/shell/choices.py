@@ -140,7 +140,7 @@ class Choices:
     def _reset_with(self, changed: Iterable[str], page: str) -> set[Key]:
         """The choices that go when these change. One that no view has read yet goes with INPUT."""
         causes = {self._key(name, page) for name in changed}
-        unread = {key: INPUT for key in self._kept if key[0]}
+        unread = {key: INPUT for key in self._kept if key[0] and key[1] != "view"}
         return {
             self._key(name, owner)
             for (owner, name), reset_by in (unread | self._reset_by).items()
